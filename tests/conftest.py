@@ -1,0 +1,44 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Third-party recordings, policies and checkpoints, which the project does not ship."""
+    folder = Path(os.environ.get("DRLND_REFERENCE", ROOT.parent / "shared"))
+    if not (folder / "reacher").is_dir():
+        pytest.skip("the recordings of the real builds are absent; set DRLND_REFERENCE")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def public_policy():
+    """Turns an .npz of weights that someone trained on a real build into a function."""
+    functions = {
+        "relu": lambda x: np.maximum(x, 0),
+        "leaky_relu": lambda x: np.maximum(x, 0.01 * x),
+        "tanh": np.tanh,
+        "identity": lambda x: x,
+    }
+
+    def load(path, activations):
+        arrays = dict(np.load(path))
+
+        def policy(values):
+            for layer, name in enumerate(activations):
+                values = functions[name](values @ arrays[f"w{layer}"].T + arrays[f"b{layer}"])
+            return values
+
+        return policy
+
+    return load
