@@ -1,0 +1,159 @@
+"""Learning curves, as matplotlib figures that need neither pyplot nor a screen."""
+
+from __future__ import annotations
+
+import io
+import math
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from matplotlib.text import Text
+
+WINDOW = 100  # episodes in the average that decides whether a task is solved
+COLOURS = ("#1f6fc5", "#e8710a", "#1a9467", "#c8377d", "#7a55c7", "#a07a12", "#0fa3b5", "#c7352b")
+LINE_STYLES = ("-", "--", "-.")  # for when the colours run out
+FAINT = "#b4b9c0"
+DARK = "#4a5058"
+
+
+class History(Protocol):
+    """What there is to show of a run. Scores and metrics hold one value per episode."""
+
+    @property
+    def label(self) -> str: ...
+    @property
+    def scores(self) -> Sequence[float]: ...
+    @property
+    def target(self) -> float | None: ...
+    @property
+    def solved_episode(self) -> int | None: ...
+    @property
+    def metrics(self) -> Mapping[str, Sequence[float]]: ...
+
+
+def running_average(scores: Sequence[float] | np.ndarray) -> np.ndarray:
+    """At each episode, the mean of the last 100 scores, or of all so far if there are fewer."""
+    totals = np.cumsum(scores, dtype=float)
+    totals[WINDOW:] = totals[WINDOW:] - totals[:-WINDOW]
+    return totals / np.minimum(np.arange(1, len(totals) + 1), WINDOW)
+
+
+def plot_scores(*runs: History, previous: History | None = None) -> Figure:
+    """Each run's scores and 100-episode average against the target, with `previous` behind."""
+    from matplotlib.lines import Line2D
+
+    figure = _new_figure(8, 4.2 + 0.22 * len(runs))
+    axes = figure.subplots()
+    axes.set_ylabel("Score")
+
+    names: dict[Artist, str] = {}
+    for index, run in enumerate(runs):
+        lap, position = divmod(index, len(COLOURS))
+        colour, style = COLOURS[position], LINE_STYLES[lap % len(LINE_STYLES)]
+        names[_draw_run(axes, run, colour, style, layer=3)] = _describe(run)
+    if previous is not None:
+        names[_draw_run(axes, previous, FAINT, "-", layer=2)] = f"previous: {_describe(previous)}"
+
+    key: dict[Artist, str] = {
+        Line2D([], [], color=DARK, linewidth=0.8, alpha=0.5): "score of each episode",
+        Line2D([], [], color=DARK, linewidth=2): f"average of the last {WINDOW}",
+        Line2D([], [], color=DARK, linestyle=":"): f"average so far (counts from episode {WINDOW})",
+    }
+    for target in sorted({run.target for run in runs if run.target is not None}):
+        key[axes.axhline(target, color=DARK, linestyle="--", linewidth=1)] = f"target {target:g}"
+
+    _finish(axes)
+    _add_legend(figure, key, "outside upper center", columns=4)
+    if names:
+        _add_legend(figure, names, "outside lower center", columns=1)
+    return figure
+
+
+def plot_metrics(run: History) -> Figure:
+    """One small panel for each of the losses and values that the agent reported."""
+    columns = min(max(len(run.metrics), 1), 3)
+    rows = max(math.ceil(len(run.metrics) / columns), 1)
+    figure = _new_figure(3 * columns, 2.5 * rows)
+    if not run.metrics:
+        figure.text(0.5, 0.5, "This run has no metrics.", ha="center")
+    for index, (name, metric) in enumerate(run.metrics.items()):
+        axes = figure.add_subplot(rows, columns, index + 1)
+        values = np.asarray(metric, dtype=float)
+        # Joined across the episodes without an update, since a point between gaps draws nothing.
+        known = np.flatnonzero(np.isfinite(values))
+        marker = "." if len(known) == 1 else ""
+        axes.plot(known + 1, values[known], color=COLOURS[0], linewidth=1.2, marker=marker)
+        _set_literally(axes.title, name)
+        axes.title.set_fontsize("medium")
+        _finish(axes, ticks=4)
+    return figure
+
+
+def _draw_run(axes: Axes, run: History, colour: str, style: str, layer: int) -> Artist:
+    """Draws one run, and returns the line that stands for it in the legend."""
+    scores = np.asarray(run.scores, dtype=float)
+    episodes, average = np.arange(1, len(scores) + 1), running_average(scores)
+    plot = partial(axes.plot, color=colour, zorder=layer + 0.5)
+    if len(scores) <= 1000:
+        marker = "." if len(scores) <= 20 else ""
+        plot(episodes, scores, linewidth=0.8, alpha=0.45, marker=marker, zorder=layer)
+    else:  # A line through so many would be a solid block.
+        plot(episodes, scores, ".", markersize=2, markeredgewidth=0, alpha=0.3, zorder=layer)
+    plot(episodes[:WINDOW], average[:WINDOW], linestyle=":", linewidth=1.5)
+    (line,) = plot(episodes[WINDOW - 1 :], average[WINDOW - 1 :], linestyle=style, linewidth=2)
+    if run.solved_episode is not None:
+        solved = slice(run.solved_episode - 1, run.solved_episode)
+        plot(episodes[solved], average[solved], "o", markersize=8, markeredgecolor="white")
+        axes.axvline(run.solved_episode, color=colour, linewidth=0.8, alpha=0.5, zorder=1)
+    return line
+
+
+def _describe(run: History) -> str:
+    if run.solved_episode is None:
+        return run.label
+    return f"{run.label} (solved at episode {run.solved_episode:,})"
+
+
+def _finish(axes: Axes, ticks: int = 8) -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    axes.set_xlabel("Episode")
+    axes.set_xlim(0, max(axes.get_xlim()[1], 2))
+    axes.xaxis.set_major_locator(MaxNLocator(ticks, integer=True, steps=[1, 2, 5, 10]))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25, linewidth=0.6)
+
+
+def _add_legend(figure: Figure, names: Mapping[Artist, str], place: str, columns: int) -> None:
+    # The names go in afterwards: matplotlib may drop an entry that starts with an underscore.
+    legend = figure.legend(  # type: ignore[call-overload]
+        list(names), [" "] * len(names), loc=place, ncols=columns, frameon=False, fontsize="small"
+    )
+    for text, name in zip(legend.get_texts(), names.values(), strict=True):
+        _set_literally(text, name)
+
+
+def _set_literally(text: Text, words: str) -> None:
+    text.set(text=words, parse_math=False, usetex=False)
+
+
+def _new_figure(width: float, height: float) -> Figure:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(width, height), layout="constrained")
+    # Jupyter only learns to show figures when pyplot makes one, which this never does.
+    figure._repr_png_ = partial(_as_png, figure)  # type: ignore[attr-defined]
+    return figure
+
+
+def _as_png(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png")
+    return buffer.getvalue()

@@ -1,0 +1,212 @@
+"""Live progress of a run: a curve in a notebook, a bar in a terminal, a few lines in a log."""
+
+import math
+import sys
+from collections import deque
+from collections.abc import Sequence
+from time import monotonic
+from typing import Self
+
+import numpy as np
+
+from drlnd.showing.plots import COLOURS, DARK, WINDOW, History, running_average
+
+REFRESH_SECONDS = 0.5
+MOST_OVERHEAD = 0.02  # refreshing slows down before it takes more of the run's time than this
+FORECAST_EPISODES = 20_000
+
+
+class Progress:
+    """Shows `run` while it grows, for at most `episodes`, or until its average reaches `until`."""
+
+    def __init__(self, run: History, episodes: int, until: float | None = None) -> None:
+        self.run, self.episodes, self.until = run, episodes, until
+
+    def __enter__(self) -> Self:
+        self._started = self._next_refresh = monotonic()
+        self._first_update: tuple[float, int] | None = None
+        self._steps_per_second = 0.0
+        # When each of the last few episode counts was first seen: the pace changes as agents learn.
+        self._counts = deque([(self._started, len(self.run.scores))], maxlen=20)
+        self._view: _Notebook | _Terminal | _Log
+        if _in_kernel():
+            self._view = _Notebook(self.run)
+        else:
+            self._view = _Terminal(self.run) if sys.stderr.isatty() else _Log()
+        return self
+
+    def update(self, steps: int) -> None:
+        """Notes the environment steps so far. Cheap enough to call after every episode."""
+        now = monotonic()
+        # A resumed run brings its earlier steps along, so speed is counted from the first call.
+        if self._first_update is None:
+            self._first_update = now, steps
+        since, earlier_steps = self._first_update
+        if now > since:
+            self._steps_per_second = (steps - earlier_steps) / (now - since)
+        if now >= self._next_refresh:
+            self._refresh(now)
+            self._next_refresh = now + max(REFRESH_SECONDS, (monotonic() - now) / MOST_OVERHEAD)
+
+    def __exit__(self, *exception: object) -> None:
+        self._view.close(self._describe(f"took {_duration(monotonic() - self._started)}"))
+
+    def _refresh(self, now: float) -> None:
+        played = len(self.run.scores)
+        if played > self._counts[-1][1]:
+            self._counts.append((now, played))
+        last, bound = self.episodes, "about"
+        if self.until is not None:
+            solved = forecast_solved_episode(self.run.scores, self.until)
+            last, bound = (solved, "about") if solved and solved <= last else (last, "up to")
+        (first_time, first_count), (latest_time, _) = self._counts[0], self._counts[-1]
+        time_left = ""
+        if played > first_count:
+            pace = (latest_time - first_time) / (played - first_count)
+            time_left = f"{bound} {_duration(max(last - played, 0) * pace)} left"
+        self._view.show(self._describe(time_left), last)
+
+    def _describe(self, time: str) -> str:
+        recent = self.run.scores[-WINDOW:]
+        parts = [f"episode {len(self.run.scores):,}"]
+        if len(recent):
+            parts += [f"score {recent[-1]:.2f}", f"average {sum(recent) / len(recent):.2f}"]
+        if self._steps_per_second:
+            parts.append(f"{self._steps_per_second:,.0f} steps/s")
+        return " | ".join([*parts, time] if time else parts)
+
+
+def forecast_solved_episode(scores: Sequence[float], until: float) -> int | None:
+    """Where the 100-episode average reaches `until` if scores keep to their trend, if it does."""
+    if len(scores) == 0:
+        return None
+    # A straight line through the later half, since the start of a run says little about its end.
+    recent = np.asarray(scores[len(scores) // 2 :][-5 * WINDOW :], dtype=float)
+    offsets = np.arange(len(recent)) - (len(recent) - 1) / 2
+    slope = max(offsets @ recent / (offsets @ offsets), 0.0) if len(recent) > 1 else 0.0
+    future = recent.mean() + slope * (offsets[-1] + np.arange(1, FORECAST_EPISODES))
+    window = np.asarray(scores[-WINDOW:], dtype=float)
+    reached = np.flatnonzero(running_average(np.append(window, future))[WINDOW - 1 :] >= until)
+    return max(len(scores), WINDOW) + int(reached[0]) if len(reached) else None
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{math.ceil(seconds)} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def _in_kernel() -> bool:
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
+
+
+class _Log:
+    """Plain lines, ever further apart."""
+
+    def __init__(self) -> None:
+        self._gap = 5.0
+        self._due = monotonic() + self._gap
+
+    def show(self, line: str, last_episode: int) -> None:
+        if monotonic() >= self._due:
+            print(line, file=sys.stderr)
+            self._gap = min(2 * self._gap, 600)
+            self._due = monotonic() + self._gap
+
+    def close(self, line: str) -> None:
+        print(line, file=sys.stderr)
+
+
+class _Terminal:
+    """One line, rewritten in place, with a bar that fills towards the expected last episode."""
+
+    def __init__(self, run: History) -> None:
+        from tqdm import tqdm
+
+        self._run = run
+        self._bar = tqdm(total=1, bar_format="{desc} {bar}", dynamic_ncols=True, leave=False)
+
+    def show(self, line: str, last_episode: int) -> None:
+        self._bar.n = min(len(self._run.scores) / max(last_episode, 1), 1)
+        self._bar.set_description_str(line)
+
+    def close(self, line: str) -> None:
+        self._bar.close()
+        print(line, file=sys.stderr)
+
+
+class _Notebook:
+    """One output, replaced in place. Its plain text serves wherever SVG is not shown."""
+
+    def __init__(self, run: History) -> None:
+        from IPython.display import display
+
+        self._run = run
+        self._handle = display(self._bundle("starting", WINDOW), raw=True, display_id=True)
+
+    def show(self, line: str, last_episode: int) -> None:
+        # Room to grow into, but not so much that a distant end squeezes the curve into a corner.
+        room = max(WINDOW, 2 ** len(self._run.scores).bit_length())
+        self._handle.update(self._bundle(line, min(last_episode, room)), raw=True)
+
+    def close(self, line: str) -> None:
+        self.show(line, len(self._run.scores))
+
+    def _bundle(self, line: str, last_episode: int) -> dict[str, str]:
+        return {"image/svg+xml": _curve(self._run, line, last_episode), "text/plain": line}
+
+
+def _curve(run: History, heading: str, last_episode: int) -> str:
+    """The learning curve as SVG. Importing matplotlib alone would cost more than all of these."""
+    left, right, top, bottom = 52, 610, 42, 196
+    scores = np.asarray(run.scores, dtype=float)
+    last_episode = max(last_episode, len(scores), 1)
+    span = np.append(scores[np.isfinite(scores)], [0, run.target or 0])
+    levels = _round_levels(span.min(), span.max())
+
+    def height(score: float) -> float:
+        return bottom - (bottom - top) * (score - levels[0]) / (levels[-1] - levels[0])
+
+    def text(x: float, y: float, words: str, anchor: str, size: int = 11) -> str:
+        return f'<text x="{x}" y="{y:.1f}" text-anchor="{anchor}" font-size="{size}">{words}</text>'
+
+    def rule(score: float, style: str) -> str:
+        return f'<path d="M{left} {height(score):.1f}H{right}" {style}/>'
+
+    def line(values: np.ndarray, style: str) -> str:
+        shown = np.linspace(0, len(values) - 1, min(len(values), 400)).round().astype(int)
+        shown = shown[np.isfinite(values[shown])]
+        points = " ".join(
+            f"{left + (right - left) * (index + 1) / last_episode:.1f},{height(value):.1f}"
+            for index, value in zip(shown.tolist(), values[shown].tolist(), strict=True)
+        )
+        return f'<polyline points="{points}" fill="none" stroke="{COLOURS[0]}" {style}/>'
+
+    key = f"thin: each episode; thick: average of the last {WINDOW}"
+    shapes = [text(left, 24, heading, "start", size=13)]
+    for level in levels:
+        shapes.append(rule(level, 'stroke="#e6e8eb"'))
+        shapes.append(text(left - 7, height(level) + 4, f"{level:g}", "end"))
+    if run.target is not None:
+        shapes.append(rule(run.target, f'stroke="{DARK}" stroke-dasharray="5 4"'))
+        key += f"; dashed: target {run.target:g}"
+    shapes += [
+        line(scores, 'stroke-opacity="0.45"'),
+        line(running_average(scores), 'stroke-width="2" stroke-linejoin="round"'),
+        text(left, bottom + 18, key, "start"),
+        text(right, bottom + 18, f"episode {last_episode:,}", "end"),
+    ]
+    return (
+        '<svg xmlns="http://www.w3.org/2000/svg" width="630" height="226" viewBox="0 0 630 226" '
+        f'font-family="sans-serif" fill="{DARK}"><rect width="630" height="226" fill="white"/>'
+        f"{''.join(shapes)}</svg>"
+    )
+
+
+def _round_levels(low: float, high: float) -> list[float]:
+    """A few evenly spaced round numbers that enclose `low` and `high`."""
+    high = max(high, low + 0.01)
+    power = 10.0 ** math.floor(math.log10((high - low) / 5))
+    gap = next(factor * power for factor in (1, 2, 5, 10, 20) if 5 * factor * power >= high - low)
+    return [count * gap for count in range(math.floor(low / gap), math.ceil(high / gap) + 1)]
