@@ -105,7 +105,8 @@ def _draw_run(axes: Axes, run: History, colour: str, style: str, layer: int) -> 
         marker = "." if len(scores) <= 20 else ""
         plot(episodes, scores, linewidth=0.8, alpha=0.45, marker=marker, zorder=layer)
     else:  # A line through so many would be a solid block.
-        plot(episodes, scores, ".", markersize=2, markeredgewidth=0, alpha=0.3, zorder=layer)
+        alpha = max(10 / math.sqrt(len(scores)), 0.04)
+        plot(episodes, scores, ".", markersize=3, markeredgewidth=0, alpha=alpha, zorder=layer)
     plot(episodes[:WINDOW], average[:WINDOW], linestyle=":", linewidth=1.5)
     (line,) = plot(episodes[WINDOW - 1 :], average[WINDOW - 1 :], linestyle=style, linewidth=2)
     if run.solved_episode is not None:
