@@ -1,0 +1,47 @@
+"""The colours and lettering that all the pictures share."""
+
+from functools import lru_cache
+
+from PIL import Image, ImageDraw, ImageFont
+
+Colour = tuple[int, int, int]
+Point = tuple[float, float]
+
+BACKGROUND = (20, 26, 40)
+FLOOR = (44, 55, 78)
+LINES = (62, 76, 104)
+SHADOW = (28, 36, 53)
+TEXT = (236, 240, 246)
+QUIET_TEXT = (140, 154, 180)
+BLUE = (72, 152, 255)
+ORANGE = (255, 146, 56)
+GREEN = (70, 232, 150)
+YELLOW = (255, 216, 72)
+
+
+def mix(colour: Colour, other: Colour, share: float) -> Colour:
+    """`colour`, moved `share` of the way to `other`."""
+    red, green, blue = (round(a + share * (b - a)) for a, b in zip(colour, other, strict=True))
+    return red, green, blue
+
+
+def write(
+    image: Image.Image, at: Point, words: str, size: int, colour: Colour = TEXT, align: str = "left"
+) -> None:
+    """Writes one line with its baseline at `at`, aligned "left", "middle" or "right"."""
+    ImageDraw.Draw(image).text(at, words, colour, font(size), anchor=f"{align[0]}s")
+
+
+def draw_score(image: Image.Image, score: str) -> None:
+    write(image, (16, 24), "score", 12, QUIET_TEXT)
+    write(image, (15, 50), score, 26)
+
+
+def draw_timeline(image: Image.Image, step: int, steps: int) -> None:
+    """A thin bar along the bottom edge: how much of the episode has been played."""
+    image.paste(QUIET_TEXT, (0, image.height - 2, image.width * (step + 1) // steps, image.height))
+
+
+@lru_cache
+def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size)
