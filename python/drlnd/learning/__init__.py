@@ -1,0 +1,1 @@
+"""The parts that algorithms share: small, and tested against hand-worked numbers."""

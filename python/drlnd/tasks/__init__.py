@@ -1,0 +1,1 @@
+"""What we know about each task, and how its environment is opened."""

@@ -1,0 +1,220 @@
+"""What every agent has besides its algorithm: checked input, a clock, metrics, a saved state."""
+
+from abc import ABC, abstractmethod
+from typing import Annotated, Any, ClassVar, Generic, TypeVar, cast
+
+import numpy as np
+import torch
+from pydantic import AfterValidator
+
+from drlnd.learning.experience import TERMINATED, TRUNCATED, UNSEEN, Step, as_rows
+from drlnd.learning.networks import seeded
+from drlnd.learning.policy import Network, Policy, as_array
+from drlnd.learning.schedule import Schedule, value_at
+from drlnd.learning.translator import Bounds
+from drlnd.settings import Settings
+from drlnd.stateful import Stateful
+from drlnd.tasks.views import find_view
+
+MAX_AGENTS = 200_000
+
+
+def _usable(device: str) -> str:
+    try:
+        torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError):  # torch raises each, by backend
+        raise ValueError("torch has no such device on this machine") from None
+    return device
+
+
+class BaseConfig(Settings):
+    """The settings that every algorithm has."""
+
+    view: Annotated[str, AfterValidator(lambda name: find_view(name).name)] | None = None
+    """Task knowledge: what the networks see of an observation. None is the textbook agent."""
+    normalise: bool = True
+    """Without a view, standardise observations by their running mean and deviation."""
+    schedules_from_score: float | None = None
+    """Schedules wait at their step 0 until an episode has scored this."""
+    dones_are_time_limits: bool = True
+    """What `dones` mean when `step` is not given `truncated`. In Reacher they are time limits."""
+    device: Annotated[str, AfterValidator(_usable)] = "cpu"
+    """Where the networks learn. For networks this small the CPU is faster than "cuda"."""
+
+
+AnyConfig = TypeVar("AnyConfig", bound=BaseConfig)
+
+
+class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
+    """An algorithm fills in `build`, `choose`, `observe` and `networks`.
+
+    Every attribute that has a `state_dict` is saved for resuming, as are those named in `saved`.
+    """
+
+    config_type: ClassVar[type[BaseConfig]]
+    config: AnyConfig
+    discrete: bool = False  # whether `action_size` counts choices
+    saved: Any = ("random", "steps", "updates", "clock", "clock_runs", "returns", "sums")
+
+    def __init__(
+        self,
+        state_size: int,
+        action_size: int,
+        *,
+        num_agents: int = 1,
+        random_seed: int = 0,
+        config: AnyConfig | None = None,
+        action_bounds: Bounds = (-1, 1),
+        discrete: bool | None = None,
+        team_size: int = 1,
+    ) -> None:
+        """`team_size` neighbouring rows play together, as the two rackets of a court do."""
+        self.config = config or self.config_type()  # type: ignore[assignment]
+        if not isinstance(self.config, self.config_type):
+            expected = f"{self.config_type.__module__}.{self.config_type.__name__}"
+            raise TypeError(f"config must be a {expected}, not a {type(config).__name__}.")
+        if not 1 <= num_agents <= MAX_AGENTS:
+            raise ValueError(f"num_agents must be from 1 to {MAX_AGENTS:,}, not {num_agents}.")
+        if not 0 <= random_seed < 2**31:
+            raise ValueError(f"random_seed must be from 0 to 2**31 - 1, not {random_seed}.")
+        self.state_size, self.action_size = int(state_size), int(action_size)
+        self.num_agents, self.team_size = int(num_agents), team_size
+        self.action_bounds, self.random_seed = action_bounds, int(random_seed)
+        self.discrete = self.discrete if discrete is None else discrete
+        self.device = torch.device(self.config.device)
+        self.random = np.random.default_rng(random_seed)
+        self.steps = self.updates = self.clock = 0
+        self.clock_runs = self.config.schedules_from_score is None
+        self.returns = np.zeros(num_agents)  # of the episodes under way
+        self.sums: dict[str, list[float]] = {}  # each metric's total and count
+        self._no_endings = np.zeros(num_agents, np.int8)
+        self._expected: bytes | None = None  # the next call's `states`, if episodes carry on
+        self._abandoned: set[int] = set()
+        with seeded(self.random_seed):
+            self.build()
+
+    @abstractmethod
+    def build(self) -> None:
+        """Make the networks, optimisers and memory."""
+
+    @abstractmethod
+    def choose(self, states: np.ndarray) -> np.ndarray:
+        """Exploring raw actions for float32 (num_agents, state_size) observations."""
+
+    @abstractmethod
+    def observe(self, step: Step) -> None:
+        """Remember one step, and learn if it is time."""
+
+    @abstractmethod
+    def networks(self) -> dict[str, Network]:
+        """What is saved as checkpoint_<name>.pth. The one called "actor" is a `Policy`."""
+
+    @property
+    def policy(self) -> Policy:
+        return cast(Policy, self.networks()["actor"])
+
+    def begin_episodes(self, rows: np.ndarray | slice) -> None:
+        """These rows are about to start new episodes."""
+
+    def act(self, states: Any, add_noise: bool = True) -> Any:
+        """Raw actions for raw observations: one agent's, or a row for each agent."""
+        rows = as_array(states)
+        if add_noise:
+            actions = self.choose(as_rows("states", rows, (self.num_agents, self.state_size)))
+        else:
+            actions = self.policy.act(rows)
+        return actions if np.ndim(states) > 1 else actions[0]
+
+    def step(
+        self,
+        states: Any,
+        actions: Any,
+        rewards: Any,
+        next_states: Any,
+        dones: Any,
+        *,
+        truncated: Any = None,
+        final: bool = False,
+    ) -> None:
+        """Take in one step of every agent.
+
+        `truncated` says which episodes ran into a time limit. Unity then sends the next
+        episode's first observation, so that transition is dropped, unless `final` says that
+        `next_states` holds the episode's true last one.
+        """
+        rows = self.num_agents
+        step = Step(
+            as_rows("states", states, (rows, self.state_size)),
+            as_rows("actions", actions, (rows, 1 if self.discrete else self.action_size)),
+            as_rows("rewards", rewards, (rows,)),
+            as_rows("next_states", next_states, (rows, self.state_size)),
+            self._endings(dones, truncated, final),
+        )
+        self._check_continuity(step)
+        self.steps += 1
+        self.clock += self.clock_runs
+        self.returns += step.rewards
+        self.observe(step)
+        if step.endings is not self._no_endings:
+            self._finish_episodes(step.endings > 0)
+
+    def reset(self) -> None:
+        """Say that new episodes begin, whether or not the last ones reported `done`."""
+        self._finish_episodes(slice(None))
+
+    def now(self, schedule: Schedule) -> float:
+        """A schedule's present value."""
+        return value_at(schedule, self.clock)
+
+    def record(self, **metrics: float) -> None:
+        for name, value in metrics.items():
+            total = self.sums.setdefault(name, [0.0, 0])
+            total[0] += value
+            total[1] += 1
+
+    def take_metrics(self) -> dict[str, float]:
+        """The mean of each metric recorded since the last call."""
+        sums, self.sums = self.sums, {}
+        return {name: total / count for name, (total, count) in sums.items()}
+
+    def saved_names(self) -> tuple[str, ...]:
+        parts = [name for name, part in vars(self).items() if hasattr(part, "state_dict")]
+        return (*parts, *self.saved)
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self._expected = None
+
+    def _endings(self, dones: Any, truncated: Any, final: bool) -> np.ndarray:
+        dones = as_rows("dones", dones, (self.num_agents,), bool)
+        if truncated is None:
+            truncated = dones & self.config.dones_are_time_limits
+        truncated = as_rows("truncated", truncated, (self.num_agents,), bool)
+        if not (np.count_nonzero(dones) or np.count_nonzero(truncated)):
+            return self._no_endings
+        time_limit = TRUNCATED if final else UNSEEN
+        return np.where(truncated, time_limit, dones * TERMINATED).astype(np.int8)
+
+    def _finish_episodes(self, rows: np.ndarray | slice) -> None:
+        threshold = self.config.schedules_from_score
+        if threshold is not None and self.steps and self.returns[rows].mean() >= threshold:
+            self.clock_runs = True
+        self.returns[rows] = 0
+        self._expected = None
+        self.begin_episodes(rows)
+
+    def _check_continuity(self, step: Step) -> None:
+        """A step that does not follow on from the last starts new episodes, or is another arm's."""
+        states = step.states.tobytes()
+        if self._expected in (None, states):
+            self._abandoned.clear()
+        elif hash(states) in self._abandoned:
+            raise ValueError(
+                "step() is being fed several agents one call at a time, which would mix their "
+                "episodes; give all their rows in one call, and set num_agents to match."
+            )
+        else:
+            if len(self._abandoned) < MAX_AGENTS:
+                self._abandoned.add(hash(self._expected))
+            self.reset()
+        self._expected = step.next_states.tobytes()

@@ -1,0 +1,50 @@
+"""One step of experience, as agents take it in, and a batch of it, as they learn from it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+# How a row's transition ends.
+CONTINUES = 0
+TERMINATED = 1  # a true ending: nothing more is to come
+TRUNCATED = 2  # a time limit; `next_states` is the episode's last observation
+UNSEEN = 3  # a time limit whose last observation was never sent, as in Unity: of no use
+
+
+class Step(NamedTuple):
+    """One transition for each agent, raw, as C-ordered arrays."""
+
+    states: np.ndarray  # float32 (agents, state_size)
+    actions: np.ndarray  # float32 (agents, action_size), or (agents, 1) if discrete
+    rewards: np.ndarray  # float32 (agents,)
+    next_states: np.ndarray  # float32 (agents, state_size)
+    endings: np.ndarray  # int8 (agents,): one of the four above
+
+
+class Batch(NamedTuple):
+    """Transitions as the networks see them: through the view, or normalised."""
+
+    features: torch.Tensor  # (batch, feature_size)
+    actions: torch.Tensor  # (batch, action_size), in the network's own frame
+    rewards: torch.Tensor  # (batch,): the discounted sum over the transition's k steps
+    next_features: torch.Tensor  # (batch, feature_size), k steps later
+    discounts: torch.Tensor  # (batch,): gamma^k, or 0 after a true ending
+    weights: torch.Tensor | None = None  # (batch,): importance weights, if drawn by priority
+
+    def mean(self, losses: torch.Tensor) -> torch.Tensor:
+        """The mean of losses whose last axis is the batch, each under its importance weight."""
+        return (losses if self.weights is None else self.weights * losses).mean()
+
+
+def as_rows(name: str, values: Any, shape: tuple[int, ...], dtype: type = np.float32) -> np.ndarray:
+    """`values` as an array of that shape. Only axes of length 1 may differ."""
+    array: np.ndarray = np.ascontiguousarray(values, dtype)
+    if array.shape == shape:
+        return array
+    if array.squeeze().shape != tuple(length for length in shape if length != 1):
+        raise ValueError(
+            f"{name} has shape {array.shape}, but an agent built with num_agents={shape[0]} "
+            f"needs {shape}: give all agents' rows in one call, and set num_agents to match."
+        )
+    return array.reshape(shape)

@@ -1,0 +1,102 @@
+"""The layers that a policy may be made of: how each is stored, rebuilt, and run in NumPy.
+
+Acting is one tiny forward pass per step, and torch spends far longer on each call than on the
+arithmetic. The NumPy twins read the torch weights' own memory, so they never fall behind.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import nn
+
+Function = Callable[[np.ndarray], np.ndarray]
+ZERO = np.zeros((), np.float32)
+
+
+def _linear(weight: np.ndarray, bias: np.ndarray, values: np.ndarray) -> np.ndarray:
+    result = values.dot(weight.T)
+    result += bias
+    return result
+
+
+def _batch_norm(epsilon: float, *arrays: np.ndarray) -> np.ndarray:
+    weight, bias, mean, variance, values = arrays
+    return (values - mean) * (weight / np.sqrt(variance + epsilon)) + bias
+
+
+def _layer_norm(epsilon: float, *arrays: np.ndarray) -> np.ndarray:
+    weight, bias, values = arrays
+    centred = values - values.mean(1, keepdims=True)
+    return centred / np.sqrt((centred * centred).mean(1, keepdims=True) + epsilon) * weight + bias
+
+
+def _in_torch(layer: nn.Module, device: torch.device, values: np.ndarray) -> np.ndarray:
+    was_training = layer.training
+    with torch.no_grad():
+        result = layer.eval()(torch.tensor(values, device=device))
+    layer.train(was_training)
+    return result.cpu().numpy()
+
+
+def _arrays(layer: nn.Module) -> list[np.ndarray]:
+    return [tensor.numpy() for tensor in layer.state_dict().values() if tensor.is_floating_point()]
+
+
+class Kind(NamedTuple):
+    """A layer's constructor arguments, which are also its attributes, and its NumPy twin."""
+
+    arguments: tuple[str, ...] = ()
+    twin: Callable[[Any], Function] | None = None  # without one, the layer acts through torch
+
+
+KINDS: dict[type[nn.Module], Kind] = {
+    nn.Linear: Kind(("in_features", "out_features"), lambda it: partial(_linear, *_arrays(it))),
+    nn.BatchNorm1d: Kind(
+        ("num_features", "eps"), lambda it: partial(_batch_norm, it.eps, *_arrays(it))
+    ),
+    nn.LayerNorm: Kind(
+        ("normalized_shape", "eps"), lambda it: partial(_layer_norm, it.eps, *_arrays(it))
+    ),
+    nn.ReLU: Kind((), lambda it: partial(np.maximum, ZERO)),
+    nn.Tanh: Kind((), lambda it: np.tanh),
+    nn.LeakyReLU: Kind(("negative_slope",)),
+    nn.ELU: Kind(("alpha",)),
+    nn.GELU: Kind(("approximate",)),
+    nn.Dropout: Kind(("p",)),
+    nn.SELU: Kind(),
+    nn.SiLU: Kind(),
+    nn.Mish: Kind(),
+}
+
+
+def describe(layers: nn.Sequential) -> list[list[Any]]:
+    """The layers as plain data: each one's class name, then its arguments."""
+    rows = []
+    for layer in layers:
+        name, kind = type(layer).__name__, KINDS.get(type(layer))
+        if kind is None:
+            known = ", ".join(layer_type.__name__ for layer_type in KINDS)
+            raise ValueError(f"A checkpoint cannot describe a {name} layer; it knows {known}.")
+        rows.append([name, *(getattr(layer, argument) for argument in kind.arguments)])
+        with torch.device("meta"):
+            if rebuild(rows[-1:])[0].state_dict().keys() != layer.state_dict().keys():
+                raise ValueError(f"A checkpoint cannot describe the options of {layer}.")
+    return rows
+
+
+def rebuild(description: list[list[Any]]) -> nn.Sequential:
+    """Untrained layers from `describe`'s data. Only the classes in KINDS can come of it."""
+    types = {layer_type.__name__: layer_type for layer_type in KINDS}
+    return nn.Sequential(*(types[name](*arguments) for name, *arguments in description))
+
+
+def in_numpy(layers: nn.Sequential) -> list[Function]:
+    """Functions that, applied in turn, give what `layers` give in evaluation mode."""
+    device = next(layers.parameters()).device
+    if device.type != "cpu":
+        return [partial(_in_torch, layers, device)]
+    twins = [(layer, KINDS[type(layer)].twin) for layer in layers]
+    return [twin(layer) if twin else partial(_in_torch, layer, device) for layer, twin in twins]

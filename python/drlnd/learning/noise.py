@@ -1,0 +1,27 @@
+"""Exploration noise: zero mean, and a process of its own for each arm and action."""
+
+import numpy as np
+
+from drlnd.stateful import Stateful
+
+
+class OrnsteinUhlenbeck(Stateful):
+    """x <- (1 - theta) x + sigma N(0, 1): noise that lingers, as in Lillicrap et al. (2016).
+
+    With theta = 1 nothing lingers, and this is plain Gaussian noise.
+    """
+
+    saved = ("value",)
+
+    def __init__(self, shape: tuple[int, int], theta: float, random: np.random.Generator) -> None:
+        self.theta, self.random = theta, random
+        self.value = np.zeros(shape, np.float32)
+
+    def sample(self, sigma: float) -> np.ndarray:
+        # Normal draws. The course's template draws from [0, 1), which biases every action by +0.67.
+        draws = self.random.standard_normal(self.value.shape, np.float32)
+        self.value = (1 - self.theta) * self.value + sigma * draws
+        return self.value
+
+    def reset(self, arms: np.ndarray | slice = slice(None)) -> None:
+        self.value[arms] = 0

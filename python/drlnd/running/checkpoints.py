@@ -1,0 +1,78 @@
+"""Finding, reading and loading saved networks."""
+
+import copy
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from drlnd.learning.agent import BaseAgent
+from drlnd.learning.policy import RECORD, Policy
+from drlnd.running.foreign import import_policy
+from drlnd.running.tensor_file import read_tensors
+
+Weights = dict[str, dict[str, Any]]  # a state dict for each of an agent's networks
+
+
+def copy_weights(agent: BaseAgent) -> Weights:
+    """The agent's networks as they are now, on the CPU so that they open anywhere."""
+    return {
+        name: {
+            key: value.to("cpu", copy=True) if torch.is_tensor(value) else copy.deepcopy(value)
+            for key, value in network.state_dict().items()
+        }
+        for name, network in agent.networks().items()
+    }
+
+
+def are_finite(weights: Weights) -> bool:
+    values = (value for state in weights.values() for value in state.values())
+    return all(value.isfinite().all() for value in values if torch.is_tensor(value))
+
+
+def actor_file(path: str | PathLike) -> Path:
+    """A checkpoint's own path, or that of a run folder's latest actor."""
+    path = Path(path).expanduser()
+    return path / "checkpoint_actor.pth" if path.is_dir() else path
+
+
+def load_policy(path: str | PathLike, forward: str | None = None) -> Policy:
+    """The policy in a run folder or a checkpoint, ours or anyone's.
+
+    `forward` says which forward pass is meant by a checkpoint that is not ours.
+    """
+    path = actor_file(path)
+    content = read_tensors(path)
+    if not (isinstance(content, dict) and RECORD in content):
+        return import_policy(content, path, forward)
+    if forward:
+        raise ValueError(f"{path} describes its own forward pass, so it takes no other.")
+    try:
+        if content[RECORD]["role"] != "actor":
+            raise ValueError("it is a critic, which judges actions; playing needs the actor.")
+        policy = Policy.from_state_dict(content)
+    except ValueError as error:
+        raise ValueError(f"{path} cannot be played: {error}") from None
+    except (KeyError, TypeError, RuntimeError):
+        raise ValueError(f"{path} is damaged: its weights do not fit its own record.") from None
+    if not are_finite({"actor": content}):
+        raise ValueError(f"{path} cannot be played: some of its weights are not numbers.")
+    return policy
+
+
+def load_weights(agent: BaseAgent, path: str | PathLike) -> None:
+    """Give the agent the actor at `path`, and the critic beside it if there is one."""
+    actor = actor_file(path)
+    found = []
+    for name, network in agent.networks().items():
+        file = actor.with_name(actor.name.replace("actor", name))
+        if name == "actor" or (file != actor and file.exists()):
+            state = read_tensors(file)
+            try:
+                network.check_fits(state if isinstance(state, dict) else {})
+            except ValueError as error:
+                raise ValueError(f"{file}: {error}") from None
+            found.append((network, state))
+    for network, state in found:  # all or none
+        network.load_state_dict(state)

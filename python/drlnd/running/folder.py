@@ -1,0 +1,90 @@
+"""The run folder: made once, written by one process at a time, and never left half-written."""
+
+import io
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock, Timeout
+
+CONFIG, STATE, LOCK = "config.json", "state.pt", ".lock"
+RUNS = Path("runs")
+
+
+def _holds_anything(folder: Path) -> bool:
+    return any(path.name != LOCK and path.suffix != ".partial" for path in folder.iterdir())
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[Path]:
+    """The operating system drops the lock when its process ends, however it ends."""
+    lock = FileLock(folder / LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise ValueError(f"Another process is training in {folder}.") from None
+    try:
+        yield folder
+    finally:
+        lock.release()
+
+
+@contextmanager
+def new_folder(out: str | Path | None, name: str) -> Iterator[Path]:
+    """`out`, which must be empty, or else runs/<name>-<next number>; locked."""
+    folder = _numbered(name) if out is None else Path(out).expanduser()
+    if folder.is_file():
+        raise ValueError(f"{folder} is a file, so it cannot be a run folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    taken = ValueError(f"{folder} is not empty; choose another folder, or resume the run in it.")
+    if _holds_anything(folder):
+        raise taken
+    with locked(folder):
+        if _holds_anything(folder):  # another process was quicker
+            raise taken
+        yield folder
+
+
+def _numbered(name: str) -> Path:
+    name = re.sub(r"[^\w-]+", "-", name).lower()
+    for number in count(1):
+        try:
+            (RUNS / f"{name}-{number}").mkdir(parents=True)
+        except FileExistsError:
+            if RUNS.is_dir():
+                continue
+            raise
+        break
+    return RUNS / f"{name}-{number}"
+
+
+def write_bytes(path: Path, content: bytes | memoryview) -> None:
+    """All or nothing: whatever happens, `path` holds its old content or the new."""
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, fields: dict[str, Any]) -> None:
+    write_bytes(path, f"{json.dumps(fields, indent=2)}\n".encode())
+
+
+def write_tensors(path: Path, content: Any) -> None:
+    # Through memory, because torch reports a full disk as an assertion about its zip writer.
+    buffer = io.BytesIO()
+    torch.save(content, buffer)
+    write_bytes(path, buffer.getbuffer())

@@ -1,0 +1,166 @@
+"""The one training loop. It knows no algorithm and no task."""
+
+import math
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from drlnd.learning.agent import BaseAgent
+from drlnd.learning.networks import DivergedError
+from drlnd.running.checkpoints import Weights, are_finite, copy_weights
+from drlnd.running.episodes import Episodes
+from drlnd.running.folder import STATE, write_bytes, write_json, write_tensors
+from drlnd.running.interruption import Interruption
+from drlnd.running.recipe import RUN_VERSION, Recipe
+from drlnd.running.run import Run
+from drlnd.running.threads import using_threads
+from drlnd.showing.progress import Progress
+from drlnd.showing.tensorboard import TensorBoard
+from drlnd.tasks.arena import Arena
+from unityagents import UnityException
+
+SAVE_SECONDS = 10  # or longer, so that saving a large buffer stays under SAVE_SHARE of the time
+SAVE_SHARE = 0.02
+REVIEW_STEPS = 1000  # the weights are looked at, and kept if they are sound, this often
+BEST_OF = 10  # the best policy is the one after the best run of this many episodes
+HISTORY = ("scores", "seconds", "steps", "metrics", "solved_episode")
+
+
+class Training:
+    """An agent, an arena and a folder, from which the same run can be continued."""
+
+    def __init__(self, arena: Arena, agent: BaseAgent, recipe: Recipe, folder: Path) -> None:
+        self.arena, self.agent, self.recipe, self.folder = arena, agent, recipe, folder
+        self.episodes = Episodes(arena, recipe.seed if recipe.env_seed is None else recipe.env_seed)
+        self.run = Run(folder, arena.task.target, agent=agent)
+        self.steps, self.seconds = 0, 0.0
+        self.latest: Weights = copy_weights(agent)
+        self.best, self.best_score = self.latest, -math.inf
+        self.reviewed = 0  # episodes that had been played at the last review
+        agent.reset()
+
+        # The 100-episode average, and the episode, at which to stop.
+        counted = recipe.episodes or recipe.steps
+        self.until = arena.task.target if recipe.score is None and not counted else recipe.score
+        self.limit = recipe.episodes or recipe.max_episodes
+        self.limit = self.limit or (None if recipe.steps else arena.task.max_episodes)
+
+    def train(self, show_progress: bool) -> Run:
+        """Play and learn until the goal is reached or the user interrupts."""
+        with ExitStack() as stack:
+            stop = stack.enter_context(Interruption())
+            stack.enter_context(using_threads(self.recipe.threads))
+            watchers: list[Progress | TensorBoard] = []
+            if self.recipe.tensorboard:
+                watchers.append(stack.enter_context(TensorBoard(self.run)))
+            if show_progress:
+                progress = Progress(self.run, self.limit or self.recipe.steps or 0, self.until)
+                watchers.append(stack.enter_context(progress))
+            try:
+                self._play(stop, watchers)
+            except (DivergedError, UnityException) as error:
+                self._give_up(error)
+            self.run.interrupted = stop.requested
+            self.save()
+        return self.run
+
+    def _play(self, stop: Interruption, watchers: list[Progress | TensorBoard]) -> None:
+        agent, episodes, run = self.agent, self.episodes, self.run
+        last_step = self.recipe.steps or math.inf
+        start = time.perf_counter() - self.seconds
+        next_save = self.seconds + SAVE_SECONDS
+        finished = self._has_finished()
+        while not (finished or stop.requested):
+            if episode := episodes.take():
+                run.add(episode[1], time.perf_counter() - start, self.steps, agent.take_metrics())
+                finished = self._has_finished()
+            elif self.steps >= last_step:
+                break
+            else:
+                episodes.step(agent.act, agent.step)
+                self.steps += 1
+                if self.steps % REVIEW_STEPS:
+                    continue
+                self._review()
+            for watcher in watchers:
+                watcher.update(self.steps)
+            self.seconds = time.perf_counter() - start
+            if self.seconds >= next_save:
+                self.save()
+                spent = time.perf_counter() - start - self.seconds
+                next_save = self.seconds + max(SAVE_SECONDS, spent / SAVE_SHARE)
+        self.seconds = time.perf_counter() - start
+        self._sound_weights()
+
+    def _has_finished(self) -> bool:
+        return self.run.has_reached(self.until) or len(self.run.scores) >= (self.limit or math.inf)
+
+    def _sound_weights(self) -> Weights:
+        weights = copy_weights(self.agent)
+        if not are_finite(weights):
+            raise DivergedError("A weight became nan")
+        self.latest = weights
+        return weights
+
+    def _review(self) -> None:
+        weights, scores = self._sound_weights(), self.run.scores
+        if len(scores) > self.reviewed:
+            recent = scores[min(self.reviewed, max(0, len(scores) - BEST_OF)) :]
+            self.reviewed, score = len(scores), sum(recent) / len(recent)
+            if score >= self.best_score or len(scores) <= BEST_OF:
+                self.best, self.best_score = weights, score
+
+    def _give_up(self, error: Exception) -> None:
+        """Keep what is still good. The state to resume from stays that of the last save."""
+        self._save_results()
+        if isinstance(error, UnityException) and not self._acts_badly():
+            raise error
+        cause = error if isinstance(error, DivergedError) else "An action became nan"
+        raise DivergedError(
+            f"{cause} in episode {len(self.run.scores) + 1}, so training stopped; the last good "
+            f"weights are in {self.folder}, and lower learning rates may help."
+        ) from None
+
+    def _acts_badly(self) -> bool:
+        actions = self.agent.act(self.episodes.states, add_noise=False)
+        return not torch.as_tensor(actions).isfinite().all()
+
+    def save(self) -> None:
+        """The state goes first and in one file, so that it is whole whenever the process dies."""
+        self._sound_weights()
+        world = self.arena.snapshot()
+        state = {
+            "version": RUN_VERSION,
+            "agent": self.agent.state_dict(),
+            "episodes": self.episodes.state_dict(),
+            "world": world and {name: torch.from_numpy(array) for name, array in world.items()},
+            "history": {name: getattr(self.run, name) for name in HISTORY},
+            "loop": (self.steps, self.seconds, self.best, self.best_score, self.reviewed),
+        }
+        write_tensors(self.folder / STATE, state)
+        self._save_results()
+
+    def _save_results(self) -> None:
+        for prefix, weights in (("checkpoint", self.latest), ("best", self.best)):
+            for name, state in weights.items():
+                write_tensors(self.folder / f"{prefix}_{name}.pth", state)
+        write_bytes(self.folder / "scores.csv", self.run.table().encode())
+        write_json(self.folder / "summary.json", self.run.summary())
+
+    def restore(self, state: dict[str, Any]) -> None:
+        fresh = self.episodes.states.copy()
+        self.agent.load_state_dict(state["agent"])
+        self.episodes.load_state_dict(state["episodes"])
+        for name in HISTORY:
+            setattr(self.run, name, state["history"][name])
+        self.steps, self.seconds, self.best, self.best_score, self.reviewed = state["loop"]
+        self.latest = copy_weights(self.agent)
+        unity = self.arena.unity
+        if unity and unity.simulator and state["world"]:
+            unity.restore({name: tensor.numpy() for name, tensor in state["world"].items()})
+        else:  # a real build or a Gymnasium task cannot be put back where it was
+            self.episodes.restart(fresh)
+            self.agent.reset()

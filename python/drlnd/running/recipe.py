@@ -1,0 +1,105 @@
+"""Everything that decides a run: a preset, and the content of a run's config.json."""
+
+import importlib
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from drlnd.settings import Count, Seed, Settings, pairs
+
+if TYPE_CHECKING:
+    from drlnd.learning.agent import BaseAgent
+
+RUN_VERSION = 1
+MAX_FILE_BYTES = 1_000_000
+
+
+class Recipe(Settings):
+    """A run stops when solved, unless `episodes`, `steps` or `score` says otherwise."""
+
+    agent: Annotated[str, Field(pattern=r"^[\w.]+:[\w.<>]+$")]
+    """The agent's class, as module:Class."""
+    env: str | None
+    """A simulator (sim:Reacher20), a Unity build's path, or gym:Pendulum-v1."""
+    seed: Seed = 0
+    """Seeds the agent and the environment."""
+    env_seed: Seed | None = None
+    """Another seed for the environment."""
+    reset_parameters: Annotated[dict[str, float], BeforeValidator(pairs)] = Field({})
+    """Unity's reset parameters, such as goal_size=4,goal_speed=2."""
+    episodes: Count | None = None
+    """Stop after this many episodes, solved or not."""
+    steps: Count | None = None
+    """Stop after this many steps, solved or not. A step moves all agents."""
+    score: float | None = None
+    """Stop when the 100-episode average reaches this, in place of the task's target."""
+    max_episodes: Count | None = None
+    """Give up on the score after this many episodes. None is the task's own limit."""
+    start_from: str | None = None
+    """A run folder or an actor's checkpoint whose weights the agent starts with."""
+    threads: Annotated[int, Field(ge=1, le=256)] = 1
+    """Threads for torch. Results differ with it, and small networks gain nothing from more."""
+    tensorboard: bool = False
+    """Also log to the run folder for TensorBoard."""
+    settings: dict[str, Any] = Field({})
+    """The agent's own Config."""
+
+    def agent_type(self) -> "type[BaseAgent]":
+        from drlnd.learning.agent import BaseAgent
+
+        module, name = self.agent.split(":")
+        try:
+            found = getattr(importlib.import_module(module), name)
+        except (ImportError, AttributeError) as error:
+            raise ValueError(f"The agent {self.agent} cannot be imported: {error}.") from None
+        if not (isinstance(found, type) and issubclass(found, BaseAgent)):
+            raise ValueError(f"{self.agent} is not an agent: it does not extend drlnd.BaseAgent.")
+        return found
+
+    def with_changes(self, **changes: Any) -> "Recipe":
+        """A copy with changes to the recipe's own fields and the agent's settings alike."""
+        own = {name: changes.pop(name) for name in type(self).model_fields if name in changes}
+        return self.replace(**own | {"settings": own.get("settings", self.settings) | changes})
+
+    def to_json(self) -> dict[str, Any]:
+        return {"version": RUN_VERSION} | self.model_dump(mode="json")
+
+    @classmethod
+    def read(cls, path: Path) -> "Recipe":
+        fields = read_json(path)
+        try:
+            return cls(**fields)
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """One of a run's JSON files, without its version."""
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise ValueError(f"{path} is over {MAX_FILE_BYTES:,} bytes, too large for a run's JSON.")
+    try:
+        fields = json.loads(path.read_bytes(), object_pairs_hook=_unrepeated)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is not valid JSON: {error}.") from None
+    if not isinstance(fields, dict):
+        raise ValueError(f"{path} should hold one JSON object, in braces.")
+    check_version(fields.pop("version", RUN_VERSION), path)
+    return fields
+
+
+def check_version(version: object, path: Path) -> None:
+    if version != RUN_VERSION:
+        raise ValueError(
+            f"{path} has version {version!r}, but this drlnd reads version {RUN_VERSION}; "
+            "upgrade to open it."
+        )
+
+
+def _unrepeated(items: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for name, value in items:
+        if fields.setdefault(name, value) != value:
+            raise ValueError(f"{name} is given twice")
+    return fields

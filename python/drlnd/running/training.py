@@ -1,0 +1,137 @@
+"""Starting and resuming runs."""
+
+from pathlib import Path
+from typing import Any
+
+from drlnd.learning.agent import BaseAgent
+from drlnd.running.checkpoints import load_weights
+from drlnd.running.folder import CONFIG, STATE, locked, new_folder, write_json
+from drlnd.running.loop import Training
+from drlnd.running.presets import find_preset
+from drlnd.running.recipe import Recipe, check_version
+from drlnd.running.run import Run
+from drlnd.running.tensor_file import read_tensors
+from drlnd.showing.tensorboard import summary_writer
+from drlnd.tasks.arena import Arena, Environment, open_arena
+
+
+def train(
+    env: Environment,
+    agent: BaseAgent,
+    *,
+    episodes: int | None = None,
+    steps: int | None = None,
+    score: float | None = None,
+    out: str | Path | None = None,
+    progress: bool = True,
+    **options: Any,
+) -> Run:
+    """Train until the task is solved, or else until `episodes`, `steps` or an average `score`.
+
+    The run is saved in `out`, by default a new folder under runs/. Ctrl+C, or a notebook's stop
+    button, saves the run and returns it. `options` are the other fields of a `Recipe`.
+    """
+    if not isinstance(agent, BaseAgent):
+        raise TypeError(f"train needs an agent that extends BaseAgent, not {type(agent).__name__}.")
+    recipe = Recipe(
+        agent=f"{type(agent).__module__}:{type(agent).__qualname__}",
+        env=None,
+        seed=agent.random_seed,
+        episodes=episodes,
+        steps=steps,
+        score=score,
+        **options,
+    )
+    with _open(env, recipe) as arena:
+        return _start(arena, agent, recipe, out, arena.task.name, progress)
+
+
+def train_preset(
+    preset: str | Recipe, *, out: str | Path | None = None, progress: bool = True, **changes: Any
+) -> Run:
+    """Train a preset, with `changes` to its recipe (`seed`, `episodes`) or its agent's settings."""
+    recipe = (find_preset(preset) if isinstance(preset, str) else preset).with_changes(**changes)
+    recipe.agent_type().config_type(**recipe.settings)  # refused before a build is launched
+    with _open(None, recipe) as arena:
+        name = preset if isinstance(preset, str) else arena.task.name
+        return _start(arena, _make_agent(recipe, arena), recipe, out, name, progress)
+
+
+def resume(
+    folder: str | Path,
+    *,
+    env: Environment | None = None,
+    episodes: int | None = None,
+    steps: int | None = None,
+    score: float | None = None,
+    progress: bool = True,
+) -> Run:
+    """Continue a run, to its own goal or a new one. Counts include what was played before.
+
+    On a simulator the scores are exactly those of an unbroken run. The agent is `run.agent`.
+    """
+    folder = Path(folder).expanduser()
+    if not (folder / CONFIG).is_file():
+        raise ValueError(f"{folder} is not a run folder: it has no {CONFIG}.")
+    with locked(folder):
+        recipe = Recipe.read(folder / CONFIG)
+        if (episodes, steps, score) != (None, None, None):
+            recipe = recipe.replace(episodes=episodes, steps=steps, score=score)
+        state = read_tensors(folder / STATE) if (folder / STATE).exists() else None
+        with _open(env, recipe) as arena:
+            agent = _make_agent(recipe, arena)
+            if state is None and recipe.start_from:  # it died before its first save
+                load_weights(agent, recipe.start_from)
+            training = Training(arena, agent, recipe, folder)
+            if state is not None:
+                _restore(training, state)
+            write_json(folder / CONFIG, recipe.to_json())
+            return training.train(progress)
+
+
+def _open(env: Environment | None, recipe: Recipe) -> Any:
+    if env is None and recipe.env is None:
+        raise ValueError("This run's environment cannot be opened by name, so give it as env.")
+    seed = recipe.seed if recipe.env_seed is None else recipe.env_seed
+    chosen = recipe.env if env is None else env
+    return open_arena(chosen or "", seed, reset_parameters=recipe.reset_parameters)
+
+
+def _make_agent(recipe: Recipe, arena: Arena) -> BaseAgent:
+    agent_type = recipe.agent_type()
+    config = agent_type.config_type(**recipe.settings)
+    return agent_type(**arena.shape, random_seed=recipe.seed, config=config)
+
+
+def _start(
+    arena: Arena, agent: BaseAgent, recipe: Recipe, out: str | Path | None, name: str, show: bool
+) -> Run:
+    # Only an agent that has been told of teams relies on them.
+    checked = [key for key in arena.shape if key != "team_size" or agent.team_size > 1]
+    arena.check_fits("The agent", **{key: getattr(agent, key) for key in checked})
+    if recipe.tensorboard:
+        summary_writer()
+    if recipe.start_from:
+        load_weights(agent, recipe.start_from)
+    recipe = recipe.replace(env=arena.name, settings=agent.config.model_dump(mode="json"))
+    if unity := arena.unity:
+        recipe = recipe.replace(
+            env_seed=None if unity.seed == recipe.seed else unity.seed % 2**31,
+            reset_parameters=dict(unity.reset_parameters),
+        )
+    with new_folder(out, name) as folder:
+        write_json(folder / CONFIG, recipe.to_json())
+        training = Training(arena, agent, recipe, folder)
+        training.save()
+        return training.train(show)
+
+
+def _restore(training: Training, state: Any) -> None:
+    path = training.folder / STATE
+    try:
+        check_version(state["version"], path)
+        training.restore(state)
+    except (KeyError, TypeError, IndexError, RuntimeError, ValueError) as error:
+        raise ValueError(
+            f"{path} does not fit the run's {CONFIG} and environment: {error}"
+        ) from None

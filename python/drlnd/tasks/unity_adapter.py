@@ -1,0 +1,51 @@
+"""A `UnityEnvironment` as a Gymnasium `VectorEnv`."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from unityagents import UnityEnvironment
+
+
+class UnityVectorEnv(VectorEnv):
+    """One row is one agent. Autoreset is same-step, but Unity never sends a `final_obs`."""
+
+    def __init__(self, unity: UnityEnvironment, train_mode: bool = True) -> None:
+        """Starts the first episodes, because only a reset tells how many agents there are."""
+        if unity.number_external_brains != 1:
+            raise ValueError(f"drlnd plays one brain, not {unity.number_external_brains}.")
+        self.unity, self.train_mode = unity, train_mode
+        self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}
+        self.brain = unity.brains[unity.external_brain_names[0]]
+        self._first: np.ndarray | None = unity.reset_arrays(train_mode).observations
+        self.num_envs, state_size = self._first.shape
+        actions = self.brain.vector_action_space_size
+        self.single_observation_space = spaces.Box(-np.inf, np.inf, (state_size,))
+        self.single_action_space = (
+            spaces.Discrete(actions)
+            if self.brain.vector_action_space_type == "discrete"
+            else spaces.Box(-1, 1, (actions,))
+        )
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        """`options` are reset parameters. `seed` is unused: Unity is seeded when it starts."""
+        first, self._first = self._first, None
+        if first is None or options:
+            first = self.unity.reset_arrays(self.train_mode, options).observations
+        return first, {}
+
+    def step(self, actions: np.ndarray) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        observations, rewards, done, max_reached, global_done = self.unity.step_arrays(actions)
+        if global_done or np.count_nonzero(done) == self.num_envs:  # as the course's loop does
+            observations, _ = self.reset()
+        return observations, rewards, done & ~max_reached, max_reached, {}
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self.unity.close()
