@@ -81,40 +81,41 @@ class Tennis(Simulator):
         self.frames = np.zeros((self.agents, FRAME * STACK), np.float32)
         self.final_observations = np.zeros_like(self.frames)
         self.streams = np.array([seeded(seed + court * SEED_STRIDE) for court in range(copies)])
-        self.steps = np.array([-1])  # since the last reset; negative before the first
+        self.steps = np.zeros(1, np.int64)  # since the last reset
 
     def reset(self, parameters: Mapping[str, float] | None = None) -> Outcome:
-        reset_courts(self.bodies, self.referees, self.frames, self.streams, self.steps[0] < 0)
+        first = not self.frames.any()  # nothing has been observed yet
+        reset_courts(self.bodies, self.referees, self.frames, self.streams, first)
         self.steps[0] = 0
-        return self._outcome(self.frames.copy(), global_done=False)
+        return Outcome(self.frames.copy(), *self._blank_report(), global_done=False)
 
     def step(self, actions: np.ndarray) -> Outcome:
+        actions = np.array(actions, np.float32, order="C")  # the one layout that is compiled
         if actions.shape != (self.agents, 2):
             raise ValueError(
                 f"Tennis takes actions of shape ({self.agents}, 2), not {actions.shape}."
             )
-        self.steps[0] += 1
-        global_done = self.copies == 1 and int(self.steps[0]) % STEPS_WITHOUT_RESET == 0
-        outcome = self._outcome(np.empty_like(self.frames), global_done)
+        self.steps[0] = steps = self.steps.item() + 1
+        global_done = self.copies == 1 and steps >= STEPS_WITHOUT_RESET
+        rewards, done, max_reached = self._blank_report()
         step_courts(
             self.bodies,
             self.referees,
             self.frames,
             self.streams,
             actions,
-            outcome.rewards,
-            outcome.done,
-            outcome.max_reached,
+            rewards,
+            done,
+            max_reached,
             self.final_observations,
             global_done,
         )
-        outcome.observations[:] = self.frames
-        return outcome
+        return Outcome(self.frames.copy(), rewards, done, max_reached, global_done)
 
-    def _outcome(self, observations: np.ndarray, global_done: bool) -> Outcome:
-        rewards = np.zeros(self.agents, np.float32)
-        done, max_reached = np.zeros(self.agents, bool), np.zeros(self.agents, bool)
-        return Outcome(observations, rewards, done, max_reached, global_done)
+    def _blank_report(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """No rewards, nobody done, no limit reached."""
+        rows = self.agents
+        return np.zeros(rows, np.float32), np.zeros(rows, bool), np.zeros(rows, bool)
 
 
 # Steps and episodes
