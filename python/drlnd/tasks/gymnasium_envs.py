@@ -1,0 +1,142 @@
+"""The simulators as Gymnasium environments, single and vector."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box, Discrete, Space
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+import unitysim
+from unitysim import Brain, Outcome
+
+Info = dict[str, Any]
+
+# Tennis has none: the course scores the better racket, which is not a sum of rewards.
+REWARD_THRESHOLDS = {"Reacher": 30.0, "Tennis": None, "Banana": 13.0}
+
+
+def register() -> None:
+    """Make drlnd/Reacher-v0, drlnd/Tennis-v0 and drlnd/Banana-v0 known to Gymnasium."""
+    for task, threshold in REWARD_THRESHOLDS.items():
+        if (name := f"drlnd/{task}-v0") not in gymnasium.registry:
+            gymnasium.register(
+                name,
+                entry_point=f"{__name__}:SimulatorEnv",
+                vector_entry_point=f"{__name__}:SimulatorVectorEnv",
+                reward_threshold=threshold,
+                kwargs={"task": task},
+            )
+
+
+class SimulatorEnv(gymnasium.Env):
+    """One arm, field or court. Both rackets of a court act as one agent, and share the reward."""
+
+    def __init__(self, task: str, render_mode: str | None = None) -> None:
+        self.render_mode = render_mode
+        self.driver = Driver(task, copies=1)
+        simulator = self.driver.simulator
+        self.observation_space, self.action_space = spaces(simulator.brain, simulator.agents)
+
+    def reset(
+        self, *, seed: int | None = None, options: Info | None = None
+    ) -> tuple[np.ndarray, Info]:
+        super().reset(seed=seed)
+        return self.driver.reset(seed, options, self.np_random).ravel(), {}
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, Info]:
+        outcome = self.driver.step(action, self.action_space)
+        done, truncated = bool(outcome.done[0]), bool(outcome.max_reached[0])
+        rows = self.driver.simulator.final_observations if done else outcome.observations
+        reward, info = float(outcome.rewards.sum()), {"agent_rewards": outcome.rewards}
+        return rows.flatten(), reward, done and not truncated, truncated, info
+
+
+class SimulatorVectorEnv(VectorEnv):
+    """`num_envs` agents in one simulator. Rows 2k and 2k + 1 of Tennis share a court."""
+
+    def __init__(self, task: str, num_envs: int, render_mode: str | None = None) -> None:
+        group = unitysim.make(f"{task}1").agents_per_copy
+        if num_envs < 1 or num_envs % group:
+            raise ValueError(
+                f"For {task}, num_envs counts agents and must be a positive multiple of {group},"
+                f" not {num_envs}."
+            )
+        self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP, "render_modes": []}
+        self.num_envs, self.render_mode = num_envs, render_mode
+        self.driver = Driver(task, copies=num_envs // group)
+        brain = self.driver.simulator.brain
+        self.single_observation_space, self.single_action_space = spaces(brain, agents=1)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+
+    def reset(
+        self, *, seed: int | None = None, options: Info | None = None
+    ) -> tuple[np.ndarray, Info]:
+        super().reset(seed=seed)
+        return self.driver.reset(seed, options, self.np_random), {}
+
+    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
+        observations, rewards, done, truncated, global_done = self.driver.step(
+            actions, self.action_space
+        )
+        simulator, info = self.driver.simulator, dict[str, Any]()
+        for row in done.nonzero()[0].tolist():
+            final = {"final_obs": simulator.final_observations[row].copy(), "final_info": {}}
+            info = self._add_info(info, final, row)
+        # A lone court must be reset between episodes, or Unity's global limit cuts one short.
+        if global_done or (simulator.copies == 1 and done[0]):
+            observations = simulator.reset().observations
+        return observations, rewards, done & ~truncated, truncated, info
+
+
+class Driver:
+    """What both forms share: seeding, reset parameters and the checks on their input."""
+
+    def __init__(self, task: str, copies: int) -> None:
+        self.task = task
+        self.simulator = unitysim.make(f"{task}{copies}")
+        self.parameters = dict(self.simulator.brain.reset_parameters)
+        self.started = False
+
+    def reset(
+        self, seed: int | None, options: Info | None, generator: np.random.Generator
+    ) -> np.ndarray:
+        parameters = self.parameters | (options or {})
+        if unknown := [name for name in parameters if name not in self.parameters]:
+            known = " and ".join(self.parameters) or "none"
+            raise ValueError(f"{self.task} has no reset option {unknown[0]!r}; it takes {known}.")
+        if seed is None and not self.started:
+            seed = int(generator.integers(2**32))
+        simulator = self.simulator
+        if seed is not None:  # like a build, a simulator is seeded only as it starts
+            simulator = unitysim.make(f"{self.task}{simulator.copies}", seed)
+        observations = simulator.reset(parameters).observations
+        self.simulator, self.parameters, self.started = simulator, parameters, True
+        return observations
+
+    def step(self, actions: Any, space: Space) -> Outcome:
+        if not self.started:
+            raise gymnasium.error.ResetNeeded("Call reset() before step().")
+        actions, brain = np.array(actions, np.float32, order="C"), self.simulator.brain
+        if actions.shape != space.shape:
+            raise ValueError(
+                f"{self.task} takes actions of shape {space.shape}, not {actions.shape}."
+            )
+        if np.isnan(actions).any():
+            raise ValueError(f"An action is NaN, so {self.task} took no step.")
+        if brain.discrete and not set(actions.flat) <= set(range(brain.action_size)):
+            raise ValueError(
+                f"{self.task}'s actions are the integers 0 to {brain.action_size - 1}."
+            )
+        return self.simulator.step(actions.reshape(self.simulator.agents, -1))
+
+
+def spaces(brain: Brain, agents: int) -> tuple[Space, Space]:
+    """The observation and action spaces of that many agents, side by side."""
+    largest = np.finfo(np.float32).max  # Unity states no bounds, and Gymnasium warns of infinity
+    observations = Box(-largest, largest, (agents * brain.observation_size * brain.stack,))
+    if brain.discrete:
+        return observations, Discrete(brain.action_size)
+    return observations, Box(-1, 1, (agents * brain.action_size,))
