@@ -3,29 +3,29 @@
 import io
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
+from PIL.PngImagePlugin import Blend
 
 from drlnd.tasks.drawing import DRAWINGS, Recording, style
 
-COLOURS = 96
-UNCHANGED = COLOURS  # the palette's extra, transparent entry
-MOST_WIDTH = 900  # pixels: about a notebook's
+EXACT_COLOURS, MIXED_COLOURS = 16, 56
+UNCHANGED = 255  # the transparent palette entry, through which the frame before shows
 MOST_RECORDINGS = 6
 CAPTION_HEIGHT = 28
 GAP = 2
 LAST_FRAME_MILLISECONDS = 1500  # time to read the final score
 
 FORMATS: dict[str, dict[str, Any]] = {
-    ".gif": {"format": "GIF", "optimize": False, "disposal": 1},
-    ".png": {"format": "PNG", "blend": 1},
-    ".webp": {"format": "WEBP", "lossless": True, "method": 0},
+    ".gif": {"format": "GIF"},
+    ".png": {"format": "PNG", "blend": Blend.OP_OVER, "transparency": UNCHANGED},
+    ".webp": {"format": "WEBP", "lossless": True, "method": 1, "quality": 20},
 }
 
 
@@ -57,7 +57,8 @@ class Animation:
 
     def _encode(self, suffix: str) -> bytes:
         durations = [round(1000 * self.seconds_per_frame)] * (len(self.frames) - 1)
-        first, *rest = self.frames
+        # Pillow and libwebp leave out what has not changed by themselves, except from a PNG.
+        first, *rest = _changes(self.frames) if suffix == ".png" else self.frames
         buffer = io.BytesIO()
         first.save(
             buffer,
@@ -97,7 +98,7 @@ def animate(recordings: Mapping[str, Recording], drawing: str) -> Animation:
     stride = max(math.ceil(last / task.MOST_FRAMES), 1)
     steps = [*range(0, last, stride), last]
     # Scoring lights things up, so the palette must see it happen, however rarely it does.
-    rewarded = [np.diff(each.scores[:, 0], prepend=0).argmax() for each in recordings.values()]
+    rewarded = [int(np.diff(each.scores[:, 0], prepend=0).argmax()) for each in recordings.values()]
     palette = _palette([strip.draw(step) for step in [*steps[:: len(steps) // 6 + 1], *rewarded]])
     frames = [
         strip.draw(step).quantize(palette=palette, dither=Image.Dither.NONE) for step in steps
@@ -113,7 +114,7 @@ class _Strip:
     ) -> None:
         self._recordings, self._draw = list(recordings.values()), draw
         width, height = draw(self._recordings[0], 0).size
-        scale = min(MOST_WIDTH / (width * len(recordings)), 1)
+        scale = len(recordings) ** -0.4  # three then fit a notebook's width, and its size
         width, height = self._panel = round(scale * width), round(scale * height)
         self._top = CAPTION_HEIGHT if any(recordings) else 0
         size = (len(recordings) * (width + GAP) - GAP, self._top + height)
@@ -140,9 +141,27 @@ def _fit(caption: str, width: int) -> str:
 
 
 def _palette(samples: Sequence[Image.Image]) -> Image.Image:
-    """One palette for all frames, so that nothing flickers."""
-    counted = [pair for image in samples for pair in image.getcolors(1 << 20) or ()]
-    counts, colours = zip(*counted, strict=True)
-    # Counted in full, the background would take the colours that small things need.
-    pixels = np.repeat(np.array(colours, np.uint8), np.sqrt(counts).astype(int), axis=0)
-    return Image.fromarray(pixels[None]).quantize(COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=1)
+    """One palette for all frames, so that nothing flickers. Few colours make small files."""
+    counts: Counter[Any] = Counter()
+    for image in samples:
+        for count, colour in image.getcolors(image.width * image.height) or ():
+            counts[colour] += count
+    # The colours of large flat areas stay exact; the shades and edges share the rest.
+    colours = np.array([colour for colour, _ in counts.most_common()], np.uint8)
+    mixed = Image.fromarray(colours[None]).quantize(
+        MIXED_COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=1
+    )
+    mixed.putpalette([*colours[:EXACT_COLOURS].flat, *(mixed.getpalette() or ())])
+    return mixed
+
+
+def _changes(frames: Sequence[Image.Image]) -> Iterator[Image.Image]:
+    """Each frame, with the pixels that the frame before already shows made transparent."""
+    # Pillow crops frames by comparing their colours, so UNCHANGED needs one that no picture uses.
+    palette = bytes(frames[0].getpalette() or ()).ljust(3 * UNCHANGED, b"\0") + bytes([255, 0, 255])
+    before = np.array(UNCHANGED)
+    for pixels in map(np.asarray, frames):
+        change = Image.fromarray(np.where(pixels == before, UNCHANGED, pixels))
+        change.putpalette(palette)
+        yield change
+        before = pixels

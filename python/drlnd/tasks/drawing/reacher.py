@@ -9,7 +9,7 @@ from drlnd.tasks.drawing import Recording, style
 from drlnd.tasks.drawing.solids import Camera, Scene
 
 SECONDS_PER_STEP = 0.08
-MOST_FRAMES = 334
+MOST_FRAMES = 250
 SIZE = (440, 430)
 CAMERA = Camera(origin=(220, 122), pixels_per_metre=14.5, distance=70, pitch=0.3)
 
@@ -86,7 +86,7 @@ def _draw_bars(image: Image.Image, scores: np.ndarray, inside: np.ndarray, shown
     """Each arm's score as a bar, with a lamp that is lit while its hand is in the goal."""
     right, bottom, height = SIZE[0] - 16, 50, 18
     heading = f"{len(scores):,} arms, mean {scores.mean():.1f}"
-    style.write(image, (right, 24), heading, 12, style.QUIET_TEXT, "right")
+    style.write(image, (right, 24), heading, style.SMALL, style.QUIET_TEXT, "right")
     count = min(len(scores), MOST_BARS)
     for arm in range(count):
         left = right - 6 * (count - arm) + 2
@@ -109,12 +109,15 @@ _UNIT_CIRCLE = np.stack([np.sin(_ANGLES), 0 * _ANGLES, np.cos(_ANGLES)], axis=1)
 
 @cache
 def _backdrop() -> Image.Image:
-    """The floor and the goal's track, drawn large and shrunk for smooth lines."""
-    zoom, origin = 3, np.zeros(3)
+    """The floor, the rod that the arm hangs from and the goal's track."""
+    zoom, origin = 3, np.zeros(3)  # drawn large and shrunk, for smooth lines
     image = Image.new("RGB", (zoom * SIZE[0], zoom * SIZE[1]), style.BACKGROUND)
     pen = ImageDraw.Draw(image)
     pen.polygon(_circle(origin, 12.5, FLOOR_HEIGHT - 0.4, zoom), style.LINES)
     pen.polygon(_circle(origin, 12.5, FLOOR_HEIGHT, zoom), style.FLOOR)
+    pen.line(_circle(origin, 8, FLOOR_HEIGHT, zoom), style.LINES, zoom)
+    x, y = zoom * np.array(CAMERA.origin)
+    pen.line((x, 0, x, y), style.LINES, 4 * zoom)
     for x, y in np.reshape(_circle(origin, 8, -1, zoom), (-1, 2))[::2].tolist():
         pen.circle((x, y), 1.3 * zoom, style.LINES)
     return image.reduce(zoom)

@@ -18,6 +18,8 @@ ORANGE = (255, 146, 56)
 GREEN = (70, 232, 150)
 YELLOW = (255, 216, 72)
 
+SMALL, LARGE = 14, 28  # sizes of lettering
+
 
 def mix(colour: Colour, other: Colour, share: float) -> Colour:
     """`colour`, moved `share` of the way to `other`."""
@@ -33,8 +35,8 @@ def write(
 
 
 def draw_score(image: Image.Image, score: str) -> None:
-    write(image, (16, 24), "score", 12, QUIET_TEXT)
-    write(image, (15, 50), score, 26)
+    write(image, (16, 24), "score", SMALL, QUIET_TEXT)
+    write(image, (15, 54), score, LARGE)
 
 
 def draw_timeline(image: Image.Image, step: int, steps: int) -> None:

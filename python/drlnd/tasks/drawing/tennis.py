@@ -13,6 +13,7 @@ ORIGIN = (250, 186)
 PIXELS_PER_METRE = 19.5
 
 FLOOR_HEIGHT = -3.25
+NET_HEIGHT = -1.0
 WALL = 12.27
 BALL_RADIUS = 0.5
 TILT = np.radians(55)
@@ -30,10 +31,12 @@ def draw(recording: Recording, step: int) -> Image.Image:
     _draw_ball(sketch, frames[:, 1, 4:6])
     for frame, mirror, colour in zip(frames[-1], MIRRORS, COLOURS, strict=True):
         _draw_racket(sketch, frame[:2], mirror, colour)
+    sketch.line([(0, FLOOR_HEIGHT), (0, NET_HEIGHT)], 0.15, style.TEXT)
 
     image = sketch.finish()
     for score, mirror, colour in zip(recording.scores[step, :2], MIRRORS, COLOURS, strict=True):
-        style.write(image, (ORIGIN[0] - 48 * mirror, 36), f"{score:.2f}", 24, colour, "middle")
+        middle = ORIGIN[0] - 48 * mirror
+        style.write(image, (middle, 36), f"{score:.2f}", style.LARGE, colour, "middle")
     style.draw_timeline(image, step, len(recording.observations))
     return image
 
@@ -43,7 +46,6 @@ def _draw_court(sketch: Sketch) -> None:
         sketch.box((side * WALL, -5), (side * 14, 10), style.SHADOW)
     sketch.box((-14, -5), (14, FLOOR_HEIGHT), style.FLOOR)
     sketch.box((-WALL, FLOOR_HEIGHT - 0.1), (WALL, FLOOR_HEIGHT), style.QUIET_TEXT)
-    sketch.line([(0, FLOOR_HEIGHT), (0, -1)], 0.15, style.TEXT)
 
 
 def _draw_ball(sketch: Sketch, path: np.ndarray) -> None:
