@@ -40,7 +40,7 @@ def test_gymnasiums_checker_has_no_complaint(task):
     [
         ("Reacher", 1001, (False, True)),
         ("Banana", 300, (False, True)),
-        ("Tennis", 14, (True, False)),
+        ("Tennis", 21, (True, False)),
     ],
 )
 def test_an_episode_is_the_simulators_with_its_true_last_observation(task, length, ending):
