@@ -1,6 +1,5 @@
 """Turns whatever a caller passes to `step` into one checked row per agent."""
 
-from math import inf
 from typing import Any
 
 import numpy as np
@@ -29,10 +28,12 @@ def vector_actions(value: Any, brain: BrainParameters, agents: int) -> np.ndarra
                 raise UnityActionException(
                     f"{brain.brain_name} takes whole numbers from 0 to {size - 1}, not {choice:g}."
                 )
-    # argmin and argmax stop at a NaN, and cost a fraction of np.isfinite(actions).all().
-    elif actions.size and not (
-        actions.item(actions.argmin()) > -inf and actions.item(actions.argmax()) < inf
-    ):
+        return actions
+
+    # A NaN or an infinity has an exponent of all ones, so its last byte is 0x7F or 0xFF.
+    # Looking for those first is several times quicker than asking NumPy at every step.
+    last_bytes = actions.tobytes()[3::4]
+    if (0x7F in last_bytes or 0xFF in last_bytes) and not np.isfinite(actions).all():
         agent = np.isfinite(actions).all(axis=1).argmin()
         raise UnityActionException(
             f"The action of {brain.brain_name}'s agent {agent} is NaN or infinite "

@@ -28,6 +28,7 @@ class Communicator(ABC):
     file_name: str | None  # what opens the same scene again
     agents: dict[str, int]  # how many wait for an action; a key for each brain in the report
     global_done: bool | None = None  # None until the first reset
+    closed = False
 
     @abstractmethod
     def reset(self, train_mode: bool, parameters: dict[str, float]) -> None: ...
@@ -52,5 +53,6 @@ class Communicator(ABC):
     def catch_up(self) -> None:  # noqa: B027
         """Collect the report that an interrupted call left behind, if there is one."""
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         """Release whatever the scene holds. May be called again."""
+        self.closed = True

@@ -66,9 +66,8 @@ class UnityEnvironment:
             self.communicator = wire = RpcCommunicator(
                 file_name, self.port, self.seed, docker_training, no_graphics, timeout_wait
             )
-            self.port, self.proc1 = wire.port, wire.process
+            self.port, self.proc1 = wire.port, wire.player.popen if wire.player else None
 
-        self._loaded = True
         self._academy = self.communicator.academy
         self._reset_parameters = dict(self._academy.reset_parameters)
         external = self._academy.external_brain_names
@@ -78,7 +77,7 @@ class UnityEnvironment:
         except BaseException:
             self.close()
             raise
-        logger.info("\n'%s' started successfully!\n%s", self.academy_name, self)
+        logger.info("\n'%s' started successfully!\n%s", self.academy_name, str(self))
         if not external:
             logger.warning("This scene has no external brain, so Python cannot act in it.")
 
@@ -134,9 +133,13 @@ class UnityEnvironment:
         """Which simulator or build this is, in a few words."""
         return self.communicator.description
 
+    # These two are private in the original too, but course code reads them.
+    @property
+    def _loaded(self) -> bool:
+        return not self.communicator.closed
+
     @property
     def _n_agents(self) -> dict[str, int]:
-        """Private in the original too, but course code reads it."""
         return self.communicator.agents
 
     def __str__(self) -> str:
@@ -227,7 +230,6 @@ class UnityEnvironment:
 
     def close(self) -> None:
         """Stop the player. May be called again, and happens by itself when Python exits."""
-        self._loaded = False
         self.communicator.close()
 
     def __enter__(self) -> Self:
@@ -239,7 +241,7 @@ class UnityEnvironment:
     def _reset(
         self, train_mode: bool, config: Mapping[str, float] | None, lesson: int | None
     ) -> None:
-        if not self._loaded:
+        if self.communicator.closed:
             raise closed()
         if config is None:
             config = self.curriculum.get_config(lesson)
@@ -270,7 +272,7 @@ class UnityEnvironment:
 
     def _waiting_agents(self) -> dict[str, int]:
         """How many agents of each brain wait for an action. Raises if no step is possible."""
-        if not self._loaded:
+        if self.communicator.closed:
             raise closed()
         communicator = self.communicator
         communicator.catch_up()

@@ -24,7 +24,7 @@ class UnityTimeOutException(UnityException):
         super().__init__(message + (log_tail(log_file_path) if log_file_path else ""))
 
 
-def log_tail(path: str | os.PathLike[str]) -> str:
+def log_tail(path: str | os.PathLike[str] | int) -> str:
     """The end of a log as a paragraph for an error message; empty if there is nothing to read."""
     try:
         with open(path, "rb") as log:  # noqa: PTH123

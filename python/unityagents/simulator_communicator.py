@@ -23,7 +23,8 @@ def describe(brain: Brain) -> Academy:
             "vectorObservationSpaceType": 1,
         },
     )
-    return Academy("Academy", {brain.name: parameters}, [brain.name], dict(brain.reset_parameters))
+    reset_parameters = dict(sorted(brain.reset_parameters.items()))
+    return Academy("Academy", {brain.name: parameters}, [brain.name], reset_parameters)
 
 
 class SimulatorCommunicator(Communicator):
