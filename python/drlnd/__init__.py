@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from drlnd.tasks.gymnasium_envs import register
+
 if TYPE_CHECKING:
     from drlnd.learning.agent import BaseAgent as BaseAgent
     from drlnd.learning.agent import BaseConfig as BaseConfig
@@ -35,6 +37,8 @@ _HOMES = {
     "tasks.task": ("TASKS",),
 }
 __all__ = [name for names in _HOMES.values() for name in names]
+
+register()
 
 
 def __getattr__(name: str) -> Any:

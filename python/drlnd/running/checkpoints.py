@@ -1,7 +1,7 @@
 """Finding, reading and loading saved networks."""
 
 import copy
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import torch
 from drlnd.learning.agent import BaseAgent
 from drlnd.learning.policy import RECORD, Policy
 from drlnd.running.foreign import import_policy
+from drlnd.running.shipped import PREFIX, shipped
 from drlnd.running.tensor_file import read_tensors
 
 Weights = dict[str, dict[str, Any]]  # a state dict for each of an agent's networks
@@ -32,8 +33,9 @@ def are_finite(weights: Weights) -> bool:
 
 
 def actor_file(path: str | PathLike) -> Path:
-    """A checkpoint's own path, or that of a run folder's latest actor."""
-    path = Path(path).expanduser()
+    """A checkpoint's own path, or that of the actor in a run folder or in `shipped:NAME`."""
+    name = fspath(path)
+    path = shipped(name[len(PREFIX) :]) if name.startswith(PREFIX) else Path(name).expanduser()
     return path / "checkpoint_actor.pth" if path.is_dir() else path
 
 

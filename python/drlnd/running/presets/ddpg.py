@@ -1,19 +1,6 @@
-"""Recipes by name. Settings that are not named keep their Config's defaults."""
+"""DDPG, TD3 and D4PG."""
 
-from typing import Any, NamedTuple
-
-from drlnd.running.recipe import Recipe
-from drlnd.settings import suggestion
-
-
-class Preset(NamedTuple):
-    about: str
-    recipe: Recipe
-
-
-def _preset(about: str, agent: str, env: str, **settings: Any) -> Preset:
-    return Preset(about, Recipe(agent=f"{agent}_agent:Agent", env=env).with_changes(**settings))
-
+from drlnd.running.presets.preset import preset
 
 # DDPG as the course's solutions have it, on raw observations.
 _COURSE_DDPG = {
@@ -38,12 +25,12 @@ _COURSE_DDPG = {
 }
 
 PRESETS = {
-    "reacher20": _preset("DDPG, 20 arms", "ddpg", "sim:Reacher20", view="reacher"),
-    "reacher1": _preset("DDPG, one arm", "ddpg", "sim:Reacher1", view="reacher"),
-    "reacher20-course": _preset(
+    "reacher20": preset("DDPG, 20 arms", "ddpg", "sim:Reacher20", view="reacher"),
+    "reacher1": preset("DDPG, one arm", "ddpg", "sim:Reacher1", view="reacher"),
+    "reacher20-course": preset(
         "DDPG, 20 arms, a published course solution", "ddpg", "sim:Reacher20", **_COURSE_DDPG
     ),
-    "reacher1-batchnorm": _preset(
+    "reacher1-batchnorm": preset(
         "DDPG with batch norm, one arm, a published course solution",
         "ddpg",
         "sim:Reacher1",
@@ -56,9 +43,3 @@ PRESETS = {
         },
     ),
 }
-
-
-def find_preset(name: str) -> Recipe:
-    if name not in PRESETS:
-        raise ValueError(f"There is no preset called {name}{suggestion(name, PRESETS)}")
-    return PRESETS[name].recipe

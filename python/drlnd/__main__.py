@@ -1,0 +1,3 @@
+from drlnd.command_line import main
+
+raise SystemExit(main())

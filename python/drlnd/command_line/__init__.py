@@ -1,0 +1,100 @@
+"""The `drlnd` command: argument parsing only."""
+
+import json
+import logging
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
+
+from drlnd.command_line import commands
+from drlnd.command_line.options import Parser, settings_help
+from unityagents import UnityException
+
+PATH_HELP = "a run folder, a checkpoint, or a shipped agent such as shipped:reacher20"
+ENV_HELP = "sim:Reacher20, sim:Reacher1, sim:Tennis, a Unity build's path, or gym:Pendulum-v1"
+
+
+def make_parser() -> Parser:
+    parser = Parser(
+        prog="drlnd", description="Train, score and watch agents on the course's tasks."
+    )
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(function: Callable[[Namespace], commands.Result], about: str) -> Parser:
+        own_help = function is commands.train
+        sub = subparsers.add_parser(
+            function.__name__, help=about, description=about, add_help=not own_help
+        )
+        sub.add_argument("--json", action="store_true", help="print one JSON object")
+        sub.set_defaults(command=function, parser=sub)
+        return sub
+
+    train = command(commands.train, "train until solved, or to a given score or episode count")
+    train.add_argument("preset", nargs="?", help="comes first; `drlnd presets` lists them")
+    train.add_argument("-h", "--help", action="store_true", help="show this help and exit")
+    train.add_argument("--config", metavar="FILE", help="a run's config.json, in place of a preset")
+    train.add_argument("--out", metavar="DIR", help="the run folder (default: a new one in runs/)")
+
+    resume = command(commands.resume, "continue a run, to its own goal or a new one")
+    resume.add_argument("folder")
+    resume.add_argument("--env", help="where the run's build is now")
+    resume.add_argument("--episodes", type=int, help="stop at this episode, solved or not")
+    resume.add_argument("--steps", type=int, help="stop at this step, solved or not")
+    resume.add_argument("--score", type=float, help="stop at this 100-episode average")
+
+    evaluate = command(commands.evaluate, "score a run folder or a checkpoint, without noise")
+    watch = command(commands.watch, "write an animation; a real build also plays in its window")
+    for sub in (evaluate, watch):
+        sub.add_argument("path", help=PATH_HELP)
+        sub.add_argument("--env", help=f"{ENV_HELP} (default: the task's simulator)")
+        sub.add_argument("--seed", type=int, default=0)
+        sub.add_argument("--forward", help="the forward pass of someone else's checkpoint")
+    evaluate.add_argument("--episodes", type=int, default=100)
+    watch.add_argument("--out", metavar="FILE", help=".gif, .png or .webp (default: watch.gif)")
+
+    plot = command(commands.plot, "draw the learning curves of run folders")
+    plot.add_argument("folders", nargs="+", metavar="DIR")
+    plot.add_argument("--out", metavar="FILE", help="default: scores.png")
+
+    command(commands.presets, "list the presets")
+
+    fetch = command(commands.fetch, "download Unity's build of a task for this platform")
+    fetch.add_argument("task", help="reacher20, reacher1, banana or tennis")
+    fetch.add_argument("--folder", default=".", help="where to unpack it (default: here)")
+    return parser
+
+
+def _parse(words: list[str]) -> Namespace:
+    parser = make_parser()
+    if words[:1] != ["train"]:
+        return parser.parse_args(words)
+    # Without a preset in its place, argparse would take some setting's value for one.
+    no_preset = [""] if words[1:2] and words[1].startswith("-") else []
+    given, settings = parser.parse_known_args([words[0], *no_preset, *words[1:]])
+    given.settings = settings
+    if given.help:
+        print(f"{given.parser.format_help()}\n{settings_help(commands.chosen_recipe(given))}")
+        raise SystemExit(0)
+    return given
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    sys.path.insert(0, "")  # as under `python -m`: an agent in the working directory is found
+    logging.getLogger("unityagents").setLevel(logging.WARNING)
+    try:
+        given = _parse(list(sys.argv[1:] if words is None else words))
+        with redirect_stdout(sys.stderr):  # standard output is for the result alone
+            result = given.command(given)
+    except OSError as error:
+        cause = f"{error.strerror}: {error.filename}" if error.filename else error
+        print(f"drlnd: {cause}", file=sys.stderr)
+        return 1
+    except (ValueError, ArithmeticError, MemoryError, UnityException) as error:
+        print(f"drlnd: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("drlnd: Interrupted.", file=sys.stderr)
+        return commands.INTERRUPTED
+    print(json.dumps(result.fields) if given.json else result.text)
+    return result.status

@@ -1,0 +1,96 @@
+"""What each command does: one call into drlnd, and its result as a sentence and as JSON."""
+
+from argparse import Namespace
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import drlnd
+from drlnd.command_line.options import read_changes
+from drlnd.running.presets import PRESETS
+from drlnd.running.recipe import Recipe
+from drlnd.running.run import Run
+
+INTERRUPTED = 130
+
+
+class Result(NamedTuple):
+    text: str
+    fields: dict[str, Any]
+    status: int = 0
+
+
+def chosen_recipe(given: Namespace) -> Recipe | None:
+    if given.preset and given.config:
+        raise ValueError("Give a preset or --config, not both.")
+    if given.config:
+        return Recipe.read(Path(given.config).expanduser())
+    return drlnd.find_preset(given.preset) if given.preset else None
+
+
+def train(given: Namespace) -> Result:
+    recipe = chosen_recipe(given)
+    if recipe is None:
+        raise ValueError("Give a preset, which `drlnd presets` lists, or --config FILE.")
+    changes = read_changes(given.settings)
+    return _of_run(drlnd.train_preset(given.preset or recipe, out=given.out, **changes))
+
+
+def resume(given: Namespace) -> Result:
+    goal = {name: getattr(given, name) for name in ("episodes", "steps", "score")}
+    return _of_run(drlnd.resume(given.folder, env=given.env, **goal))
+
+
+def _of_run(run: Run) -> Result:
+    text = f'{run}\nContinue with: drlnd resume "{run.folder}"' if run.interrupted else str(run)
+    return Result(text, run.summary() | {"folder": str(run.folder)}, INTERRUPTED * run.interrupted)
+
+
+def evaluate(given: Namespace) -> Result:
+    result = drlnd.evaluate(
+        given.env, given.path, given.episodes, seed=given.seed, forward=given.forward
+    )
+    spread = {"mean": result.mean, "deviation": result.deviation, "episodes": len(result.scores)}
+    return Result(str(result), spread | asdict(result))
+
+
+def watch(given: Namespace) -> Result:
+    out = given.out or _unused("watch", ".gif")
+    drlnd.watch(given.env, given.path, out=out, seed=given.seed, forward=given.forward)
+    return Result(f"Wrote {out}", {"out": str(out)})
+
+
+def plot(given: Namespace) -> Result:
+    out = Path(given.out or _unused("scores", ".png")).expanduser()
+    if not out.suffix:
+        raise ValueError(f"{out} needs an ending that names its format, such as .png or .svg.")
+    drlnd.plot_scores(*map(drlnd.load_run, given.folders)).savefig(out)
+    return Result(f"Wrote {out}", {"out": str(out)})
+
+
+def presets(given: Namespace) -> Result:
+    width = max(map(len, PRESETS))
+    lines = [
+        f"{name:{width}}  {about} ({recipe.env}, view {recipe.settings.get('view')})"
+        for name, (about, recipe) in PRESETS.items()
+    ]
+    fields = {
+        name: {"about": about} | recipe.to_json() for name, (about, recipe) in PRESETS.items()
+    }
+    return Result("\n".join(lines), fields)
+
+
+def fetch(given: Namespace) -> Result:
+    from drlnd.tasks.builds import fetch
+
+    executable = fetch(given.task, given.folder)
+    return Result(f"The build is at {executable}", {"executable": str(executable)})
+
+
+def _unused(stem: str, suffix: str) -> Path:
+    """A file name that we chose ourselves must not replace anything."""
+    path, number = Path(stem + suffix), 1
+    while path.exists():
+        number += 1
+        path = Path(f"{stem}-{number}{suffix}")
+    return path

@@ -1,0 +1,61 @@
+"""`--name value` options for a Settings class. The class itself reads and checks the values."""
+
+import argparse
+from collections.abc import Iterable, Sequence
+from typing import Any, NoReturn
+
+from drlnd.running.recipe import Recipe
+from drlnd.settings import Settings
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(f"{message[0].upper()}{message[1:]}; see `{self.prog} --help`.")
+
+
+def read_changes(words: Sequence[str]) -> dict[str, Any]:
+    """`--lr-actor 1e-3 --view=None --prioritised` as names and values."""
+    changes: dict[str, Any] = {}
+    name = None
+    for word in words:
+        if word.startswith("--"):
+            name, equals, value = word[2:].partition("=")
+            name = name.replace("-", "_")
+            changes[name] = value if equals else True
+        elif name is None:
+            raise ValueError(f"{word!r} belongs to no option; settings are given as --name value.")
+        else:  # several words are one value, as in --hidden-sizes 128 64
+            changes[name] = word if changes[name] is True else f"{changes[name]},{word}"
+    return {name: None if str(text).lower() == "none" else text for name, text in changes.items()}
+
+
+def settings_help(recipe: Recipe | None) -> str:
+    """The run's options and, once the agent is known, its settings, with their present values."""
+    own = [name for name in Recipe.model_fields if name != "settings"]
+    if recipe is None:
+        hint = "`drlnd train PRESET --help` also lists the agent's settings."
+        return f"run options:\n{_lines(Recipe, own, {})}\n\n{hint}"
+    config = recipe.agent_type().config_type(**recipe.settings)
+    return (
+        f"run options:\n{_lines(Recipe, own, dict(recipe))}\n\n"
+        "agent settings (a schedule is a number, or step:value,step:value):\n"
+        f"{_lines(type(config), type(config).model_fields, dict(config))}"
+    )
+
+
+def _lines(kind: type[Settings], names: Iterable[str], values: dict[str, Any]) -> str:
+    lines = []
+    for name in names:
+        value = _as_typed(values[name]) if name in values else "VALUE"
+        lines.append(f"  --{name.replace('_', '-')} {value}")
+        lines.append(f"        {kind.model_fields[name].description or ''}")
+    return "\n".join(lines)
+
+
+def _as_typed(value: Any) -> str:
+    if isinstance(value, dict):
+        return ",".join(f"{key}:{item}" for key, item in value.items())
+    return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
