@@ -1,4 +1,4 @@
-"""Banana: a box collects yellow bananas and avoids blue ones. docs/banana.md has the rules in words.
+"""Banana: collect the yellow bananas and avoid the blue. docs/banana.md has the rules in words.
 
 The compiled functions share one file because Numba's cache notices edits to that file only.
 """
@@ -142,7 +142,8 @@ def lay_out(bodies: np.ndarray, stream: np.ndarray) -> None:
     for body in range(AGENT + 1):
         scatter(bodies, body, stream)
         bodies[body, Y] = AGENT_START_Y if body == AGENT else BANANA_START_Y
-        face(bodies, body, draw(stream) % 360 if body == AGENT else uniform(stream, 0.0, 360.0))
+        yaw = draw(stream) % 360 if body == AGENT else uniform(stream, 0.0, 360.0)
+        face(bodies, body, np.float64(yaw))
 
 
 @njit(cache=True)
@@ -324,7 +325,7 @@ def observe(bodies: np.ndarray, observation: np.ndarray) -> None:
 
 @njit(cache=True)
 def cast(bodies: np.ndarray, ray_x: float, ray_z: float) -> tuple[int, float]:
-    """What a sphere that leaves the agent in this direction meets first, and after what distance."""
+    """What a sphere that leaves the agent in this direction meets first, and how far away."""
     limit = WALL_DISTANCE - RAY_RADIUS
     _, wall_x = slab(bodies[AGENT, X], ray_x, limit)
     _, wall_z = slab(bodies[AGENT, Z], ray_z, limit)

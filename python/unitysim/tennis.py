@@ -169,7 +169,7 @@ def reset_courts(
 def reset_court(
     bodies: np.ndarray, referee: np.ndarray, stream: np.ndarray, frames: np.ndarray
 ) -> None:
-    """A reset does not serve: Unity plays one idle tick, and the ball stays where that leaves it."""
+    """A reset does not serve: Unity plays one idle tick, and the ball carries on from there."""
     idle, lost_rewards = np.zeros((2, 2), np.float32), np.zeros(2, np.float32)
     timed_out = referee[TICKS] >= EPISODE_TICKS
     if tick(bodies, referee, stream, idle, lost_rewards) or timed_out:

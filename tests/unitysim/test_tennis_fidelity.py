@@ -167,7 +167,7 @@ def test_a_time_out_spoils_the_next_episode_as_often_as_in_unity(read, evaluatio
     real, ours = lost_at_once(np.max(recording["scores"], axis=1)), lost_at_once(simulated)
     print(f"\nLost at once after a time-out: real {real[0]:.0%}, simulated {ours[0]:.0%}")
     print(f"Lost at once otherwise: real {real[1]:.0%}, simulated {ours[1]:.0%}")
-    assert ours[0] == pytest.approx(real[0], abs=0.12)  # the real share's standard error is 0.06
+    assert ours[0] == pytest.approx(real[0], abs=0.15)  # two standard errors of the difference
     assert ours[1] == pytest.approx(real[1], abs=0.05)
 
 
