@@ -11,7 +11,7 @@ import numpy as np
 import unitysim
 from unityagents import actions as checked
 from unityagents.brain import AllBrainInfo, BrainParameters
-from unityagents.communicator import Communicator
+from unityagents.communicator import Academy, Communicator
 from unityagents.curriculum import Curriculum
 from unityagents.exception import UnityActionException, UnityEnvironmentException
 from unityagents.log import logger
@@ -68,12 +68,14 @@ class UnityEnvironment:
             )
             self.port, self.proc1 = wire.port, wire.player.popen if wire.player else None
 
-        self._academy = self.communicator.academy
-        self._reset_parameters = dict(self._academy.reset_parameters)
+        self._academy: Academy = self.communicator.academy
+        self._reset_parameters: dict[str, float] = dict(self._academy.reset_parameters)
         external = self._academy.external_brain_names
-        self._sole_brain = self.brains[external[0]] if len(external) == 1 else None
+        self._sole_brain: BrainParameters | None = None
+        if len(external) == 1:
+            self._sole_brain = self.brains[external[0]]
         try:
-            self._curriculum = Curriculum(curriculum, self._reset_parameters)
+            self._curriculum: Curriculum = Curriculum(curriculum, self._reset_parameters)
         except BaseException:
             self.close()
             raise

@@ -107,16 +107,15 @@ def add_field(message: Any, number: int, declaration: str) -> None:
         field.type = getattr(Field, f"TYPE_{kind.upper()}")
 
 
-def message_class(name: str) -> Any:
+def message_classes() -> dict[str, Any]:
     file = descriptor_pb2.FileDescriptorProto(name="api4.proto", package=PACKAGE, syntax="proto3")
     for message_name, fields in SCHEMA.items():
         message = file.message_type.add(name=message_name)
         for number, declaration in fields.items():
             add_field(message, number, declaration)
     # A pool of our own, so that another copy of these names in the process cannot clash.
-    pool = descriptor_pool.DescriptorPool()
-    pool.AddSerializedFile(file.SerializeToString())
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName(f"{PACKAGE}.{name}"))
+    return message_factory.GetMessages([file], descriptor_pool.DescriptorPool())
 
 
-UnityMessage = message_class("UnityMessage")
+CLASSES = message_classes()  # all are kept: some protobuf releases crash if one is collected
+UnityMessage = CLASSES[f"{PACKAGE}.UnityMessage"]

@@ -110,9 +110,11 @@ while True:
         Path("asleep").touch()
         time.sleep(float(order.split()[1]))
     global_done = order.endswith("end")
-    lists = {
-        name: {"value": [agent_info(name, row, actions[name]) for row in range(count)]}
-        for name, count in agents.items()
-    }
-    report = {"global_done": global_done, "agentInfos": lists}
-    command = exchange(encode(unity_output={"rl_output": report})).rl_input
+    message = UnityMessage(header={"status": 200})
+    report = message.unity_output.rl_output
+    report.global_done = global_done
+    for name, count in agents.items():
+        infos = report.agentInfos[name].value
+        for row in range(count):
+            infos.add(**agent_info(name, row, actions[name]))
+    command = exchange(message.SerializeToString()).rl_input
