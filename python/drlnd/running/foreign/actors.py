@@ -19,7 +19,6 @@ CRITIC_INPUTS = {
     for seen in (task.sizes[0], sum(task.sizes))
     for agents in (1, task.team_size)
 }
-MAX_ACTIONS = 32  # that are recognised where they join a critic's hidden layer
 
 
 @dataclass(frozen=True)
@@ -72,14 +71,15 @@ def _actors_of_another_task(layers: Layers, file_name: str) -> list[Actor]:
         raise ValueError("it is a critic, which judges actions; playing needs the actor.")
     sources, sinks = _ends(acting[0])
     # Beside a wider head, a head of one output is a value.
-    if len(sources) == 1 and (actors := _actors("", layers, (*sources, max(sinks)))):
+    if len(sources) == 1 and (actors := _actors("", layers, (sources.pop(), max(sinks)))):
         return actors
     raise ValueError("its linear layers do not form a chain from observations to actions.")
 
 
 def _is_critic(layers: Layers, file_name: str) -> bool:
     sources, sinks = _ends(layers)
-    action_joins = any(0 < source - sink <= MAX_ACTIONS for source in sources for sink in sinks)
+    # Where the action joins in, a layer takes a few more values than the one before it gives.
+    action_joins = any(sink < source < 1.5 * sink for source in sources for sink in sinks)
     return (
         ("critic" in file_name.lower() and "actor" not in file_name.lower())
         or (len(sources) > 1 and (action_joins or 1 in sinks))

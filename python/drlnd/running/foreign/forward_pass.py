@@ -1,4 +1,4 @@
-"""A forward pass as text, such as "fc1 bn1 relu fc2 relu fc3 tanh", and the policy that it means."""
+"""A forward pass as text, such as "fc1 bn1 relu fc2 relu fc3 tanh", and its policy."""
 
 import re
 

@@ -28,7 +28,7 @@ def guesses(actor: Actor) -> list[list[str]]:
             rectified = {name for name in norms if _looks_rectified(actor.parts[name])}
             options = enumerate([rectified, set(), set(norms)]), enumerate(ACTIVATIONS)
             for (late_rank, late), (activation_rank, activation) in product(*options):
-                if activation == "relu" and any(_saw_negatives(actor.parts[name]) for name in late):
+                if not all(_may_follow(actor.parts[name], activation) for name in late):
                     continue
                 words = _words(chain, places, late, activation)
                 rarity = chain_rank + places_rank + late_rank + activation_rank
@@ -109,11 +109,13 @@ def _places(actor: Actor, chain: list[str]) -> list[Places]:
     )
 
 
-def _saw_negatives(norm: SavedLayer) -> bool:
-    return "running_mean" in norm.tensors and bool(norm.tensors["running_mean"].min() < 0)
+def _may_follow(norm: SavedLayer, activation: str) -> bool:
+    """A batch norm remembers the means of its inputs. Could the activation have put those out?"""
+    if (means := norm.tensors.get("running_mean")) is None:
+        return True
+    floors = {"relu": 0.0, "leaky_relu": -0.05 * float(means.max()), "tanh": -1.0, "elu": -1.0}
+    return float(means.min()) >= floors[activation]
 
 
 def _looks_rectified(norm: SavedLayer) -> bool:
-    """A batch norm remembers its input's means, which a (leaky) ReLU keeps (almost) above zero."""
-    means = norm.tensors.get("running_mean")
-    return means is not None and bool(means.min() > -0.05 * means.max())
+    return norm.kind is nn.BatchNorm1d and _may_follow(norm, "leaky_relu")

@@ -84,7 +84,7 @@ def saved_layers(content: Any) -> Layers:
 
 def _tensors(value: Any, keys: tuple[str, ...], seen: set[int]) -> Iterator[tuple[Any, Tensor]]:
     if isinstance(value, Tensor):
-        if keys and value.is_floating_point() and value.layout == torch.strided:
+        if keys and value.is_floating_point() and value.layout == torch.strided and value.is_cpu:
             yield keys, value
     elif isinstance(value, dict | list | tuple) and len(keys) < MAX_DEPTH and id(value) not in seen:
         seen.add(id(value))
@@ -94,9 +94,11 @@ def _tensors(value: Any, keys: tuple[str, ...], seen: set[int]) -> Iterator[tupl
 
 def _layer(home: str, tensors: dict[str, Tensor]) -> SavedLayer:
     main = tensors.get("running_mean", tensors.get("weight"))
-    if main is None or main.ndim not in (1, 2) or main.is_meta:
+    if main is None or main.ndim not in (1, 2) or not main.numel():
         return SavedLayer(home, None, tensors)
-    if main.numel() > MAX_WEIGHTS:
+    if any(tensor.numel() > MAX_WEIGHTS for tensor in tensors.values()):
         raise ValueError(f"one of its layers has more than {MAX_WEIGHTS:,} weights.")
     norm = nn.BatchNorm1d if "running_mean" in tensors else nn.LayerNorm
-    return SavedLayer(home, nn.Linear if main.ndim == 2 else norm, tensors, main.shape[-1], len(main))
+    return SavedLayer(
+        home, nn.Linear if main.ndim == 2 else norm, tensors, main.shape[-1], len(main)
+    )

@@ -14,16 +14,18 @@ class Trial(NamedTuple):
     steps: int
     heat_copies: int  # that every policy plays
     final_copies: int  # that the finalists play
-    margin: float  # a smaller lead in score is a tie
+    margin: float  # a smaller lead is a tie, however low the scores
 
 
 TRIALS = {
     "Reacher": Trial(250, 6, 24, 0.4),
-    "Tennis": Trial(300, 8, 48, 0.05),
+    "Tennis": Trial(300, 8, 48, 0.1),
     "Banana": Trial(300, 12, 64, 1.0),
 }
 FINALISTS = 3  # besides the commonest that is still in the race
-STANDARD_ERRORS = 2.5
+# The best player need not be the author's: a wrong activation can beat the right one by a fifth.
+TOLERANCE = 0.2  # of the best score
+STANDARD_ERRORS = 2
 
 
 def choose(policies: list[Policy], task: Task) -> int:
@@ -42,9 +44,11 @@ def choose(policies: list[Policy], task: Task) -> int:
 
 def _close_to_best(scores: np.ndarray, margin: float) -> list[int]:
     """Rows are policies. Each column had the same start, so differences are taken in pairs."""
-    gaps = scores[scores.mean(1).argmax()] - scores
+    best = scores[scores.mean(1).argmax()]
+    gaps = best - scores
     errors = gaps.std(1, ddof=1) / np.sqrt(gaps.shape[1])
-    return np.flatnonzero(gaps.mean(1) <= np.maximum(margin, STANDARD_ERRORS * errors)).tolist()
+    allowed = max(margin, TOLERANCE * best.mean()) + STANDARD_ERRORS * errors
+    return np.flatnonzero(gaps.mean(1) <= allowed).tolist()
 
 
 def _play(policy: Policy, task: Task, copies: int, seed: int) -> np.ndarray:
@@ -55,7 +59,9 @@ def _play(policy: Policy, task: Task, copies: int, seed: int) -> np.ndarray:
     for _ in range(TRIALS[task.name].steps):
         with np.errstate(all="ignore"):  # a wrong guess may overflow
             actions = np.nan_to_num(policy.act(outcome.observations))
-        outcome = simulator.step(np.ascontiguousarray(actions, np.float32).reshape(len(actions), -1))
+        outcome = simulator.step(
+            np.ascontiguousarray(actions, np.float32).reshape(len(actions), -1)
+        )
         returns += outcome.rewards * playing
         playing &= ~outcome.done
         if not playing.any():
