@@ -265,7 +265,6 @@ def test_dueling_heads(load, names):
     [
         (37, "fc1 relu fc2 relu fc3 argmax"),
         (37, "fc1 tanh fc2 tanh fc3 argmax"),
-        (24, "fc1 elu fc2 elu fc3 tanh"),
         (24, "fc1 relu ln fc2 relu fc3 tanh"),
         (24, "fc1 relu fc2 bn relu fc3 tanh"),
         (24, "fc1 tanh fc2 tanh fc3 tanh"),
@@ -278,10 +277,13 @@ def test_the_simulator_finds_the_forward_pass(load, size, order):
     assert_acts_as(load(model.state_dict()), model)
 
 
-def test_the_simulator_finds_a_leak_that_matters(load):
-    model = Model("fc1 leaky fc2 argmax", fc1=L(37, 64), fc2=L(64, 4))
-    nn.init.constant_(model["fc1"].bias, -3)
-    assert_acts_as(load(taught(model, 37).state_dict()), model)
+@pytest.mark.parametrize("function", ["leaky", "elu"])
+def test_the_simulator_finds_a_negative_side_that_matters(load, function):
+    model = Model(f"fc1 {function} fc2 tanh", fc1=L(24, 64), fc2=L(64, 2))
+    with torch.no_grad():  # every unit stays below zero, where a ReLU is blind
+        model["fc1"].weight /= 20
+        model["fc1"].bias -= model["fc1"](states_of(24)).amax(0) + 1
+    assert_acts_as(load(taught(model, 24).state_dict()), model)
 
 
 # Saying and overriding
