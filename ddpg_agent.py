@@ -17,13 +17,22 @@ from drlnd.learning.networks import Norm, Optimizer, Target, running_statistics
 from drlnd.learning.noise import OrnsteinUhlenbeck
 from drlnd.learning.off_policy import OffPolicyAgent, OffPolicyConfig
 from drlnd.learning.policy import Network
-from drlnd.learning.schedule import NonNegativeSchedule, PositiveSchedule, ShareSchedule
+from drlnd.learning.schedule import (
+    NonNegativeSchedule,
+    PeriodSchedule,
+    PositiveSchedule,
+    ShareSchedule,
+)
 from drlnd.settings import Count, LayerSizes, NonNegative, Positive, Share
 
 
 class Config(OffPolicyConfig):
     """The defaults are tuned for Reacher's 20 arms. Replay settings are in `OffPolicyConfig`."""
 
+    schedules_from_score: float | None = 25.0
+    """Schedules wait at their step 0 until an episode has scored this. None: they do not wait."""
+    update_every: PeriodSchedule = {0: 3, 2000: 4, 12_000: 80}
+    """Steps between rounds of learning (a schedule). A step moves all arms."""
     hidden_sizes: LayerSizes = (64, 64)
     """The hidden layers of both networks."""
     actor_norm: Norm | None = None
@@ -32,9 +41,9 @@ class Config(OffPolicyConfig):
     """The same for the critic."""
     action_joins_after: Annotated[int, Field(ge=0, le=1)] = 0
     """Layers of the critic that see the state alone: 0, or 1 as in the paper."""
-    lr_actor: PositiveSchedule = 2e-3
+    lr_actor: PositiveSchedule = {2000: 2e-3, 12_000: 3e-4, 50_000: 3e-5}
     """The actor's learning rate (a schedule)."""
-    lr_critic: PositiveSchedule = 4e-3
+    lr_critic: PositiveSchedule = {2000: 4e-3, 12_000: 1e-3}
     """The critic's learning rate (a schedule)."""
     tau: ShareSchedule = 0.2
     """How far the targets move towards the trained networks at each actor update (a schedule)."""
@@ -42,17 +51,17 @@ class Config(OffPolicyConfig):
     """The L2 penalty on the critic's weights."""
     max_gradient_norm: Positive | None = None
     """Longer gradients are shortened to this."""
-    saturation_penalty: NonNegative = 1e-3
+    saturation_penalty: NonNegative = 0.02
     """Keeps the actor's output before tanh small, where tanh still has a slope."""
     noise: Literal["ou", "gaussian"] = "ou"
     """Ornstein-Uhlenbeck noise, which lingers from step to step, or independent draws."""
-    noise_sigma: NonNegativeSchedule = 0.2
+    noise_sigma: NonNegativeSchedule = {0: 0.7, 2000: 0.4}
     """The size of each draw, with actions from -1 to 1 (a schedule)."""
-    noise_theta: Share = 0.5
+    noise_theta: Share = 0.8
     """The share of Ornstein-Uhlenbeck noise that fades at each step."""
     twin_critics: bool = False
     """TD3: learn two critics, and take the target from the more modest one."""
-    actor_every: Count = 2
+    actor_every: Count = 1
     """TD3: critic updates for each update of the actor and the targets."""
     target_noise: NonNegative = 0.0
     """TD3: blur the target's action by this much, cut off at 2.5 times as much."""

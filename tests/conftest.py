@@ -27,6 +27,7 @@ def public_policy():
     functions = {
         "relu": lambda x: np.maximum(x, 0),
         "leaky_relu": lambda x: np.maximum(x, 0.01 * x),
+        "elu": lambda x: np.maximum(x, np.expm1(np.minimum(x, 0))),
         "tanh": np.tanh,
         "identity": lambda x: x,
     }

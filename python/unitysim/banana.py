@@ -10,15 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from unitysim.random_stream import draw, seeded, uniform
+from unitysim.random_stream import draw, seeded_copies, uniform
 from unitysim.simulator import Brain, Outcome, Simulator
 
 DT = 0.02
 TICKS_PER_STEP = 5
 EPISODE_STEPS = 300
 FORWARD, BACKWARD, TURN_LEFT, TURN_RIGHT = range(4)
-# The golden ratio of 2**32 keeps the fields' seeds far from each other's and their neighbours'.
-SEED_STRIDE = 0x9E3779B9
 
 # A field's `bodies` has a row for each yellow banana, then each blue one, then the agent.
 YELLOW_BANANAS, BANANAS = 30, 60
@@ -56,7 +54,7 @@ class Banana(Simulator):
     def __init__(self, copies: int = 1, seed: int = 0) -> None:
         super().__init__(copies, seed)
         self.bodies = np.zeros((copies, BANANAS + 1, COS + 1))
-        self.streams = np.array([seeded(seed + field * SEED_STRIDE) for field in range(copies)])
+        self.streams = seeded_copies(seed, copies)
         self.steps = np.zeros(1, np.int64)  # in this episode
         self.final_observations = np.zeros((copies, OBSERVATION_SIZE), np.float32)
 
@@ -66,11 +64,7 @@ class Banana(Simulator):
         return outcome
 
     def step(self, actions: np.ndarray) -> Outcome:
-        actions = np.array(actions, np.float32, order="C")  # the one layout that is compiled
-        if actions.shape != (self.agents, 1):
-            raise ValueError(
-                f"Banana takes actions of shape ({self.agents}, 1), not {actions.shape}."
-            )
+        actions = self.checked(actions)
         self.steps[0] = steps = self.steps.item() + 1
         outcome = self._outcome(done=steps == EPISODE_STEPS)
         step_fields(self.bodies, self.streams, actions, outcome.rewards, outcome.observations)

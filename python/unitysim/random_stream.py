@@ -5,6 +5,7 @@ from numba import njit
 
 WORD = 2**32 - 1
 MANTISSA = 2**23 - 1
+SEED_STRIDE = 0x9E3779B9  # far apart, so that the copies of neighbouring seeds share no stream
 
 
 def seeded(seed: int) -> np.ndarray:
@@ -13,6 +14,11 @@ def seeded(seed: int) -> np.ndarray:
     for _ in range(3):
         words.append((1812433253 * words[-1] + 1) & WORD)
     return np.array(words, dtype=np.int64)
+
+
+def seeded_copies(seed: int, copies: int) -> np.ndarray:
+    """A stream for each court or field. The first is the real build's."""
+    return np.array([seeded(seed + copy * SEED_STRIDE) for copy in range(copies)])
 
 
 @njit(cache=True)

@@ -55,6 +55,15 @@ class Simulator(ABC):
     def step(self, actions: np.ndarray) -> Outcome:
         """Play C-ordered float32 actions: (agents, action_size), or (agents, 1) if discrete."""
 
+    def checked(self, actions: np.ndarray) -> np.ndarray:
+        """A copy in the one layout that is compiled. Numba itself checks no bounds."""
+        actions = np.array(actions, np.float32, order="C")
+        expected = self.agents, 1 if self.brain.discrete else self.brain.action_size
+        if actions.shape != expected:
+            name = type(self).__name__
+            raise ValueError(f"{name} takes actions of shape {expected}, not {actions.shape}.")
+        return actions
+
     def snapshot(self) -> dict[str, np.ndarray]:
         """A copy of the whole state, from which `restore` continues exactly."""
         return {name: getattr(self, name).copy() for name in self.state_arrays}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from unitysim.random_stream import draw, seeded, uniform
+from unitysim.random_stream import draw, seeded_copies, uniform
 from unitysim.simulator import Brain, Outcome, Simulator
 
 DT = 0.02
@@ -18,8 +18,6 @@ TICKS_PER_STEP = 5
 EPISODE_TICKS = 5000
 STEPS_WITHOUT_RESET = 5000
 FRAME, STACK = 8, 3
-# The golden ratio of 2**32 keeps the courts' seeds far from each other's and their neighbours'.
-SEED_STRIDE = 0x9E3779B9
 
 # A court's `bodies` has these rows and columns. The scenery's row stays zero.
 RIGHT, LEFT, BALL, SCENERY = range(4)
@@ -80,7 +78,7 @@ class Tennis(Simulator):
         self.referees = np.zeros((copies, TOUCHING + 2), np.int64)
         self.frames = np.zeros((self.agents, FRAME * STACK), np.float32)
         self.final_observations = np.zeros_like(self.frames)
-        self.streams = np.array([seeded(seed + court * SEED_STRIDE) for court in range(copies)])
+        self.streams = seeded_copies(seed, copies)
         self.steps = np.zeros(1, np.int64)  # since the last reset
 
     def reset(self, parameters: Mapping[str, float] | None = None) -> Outcome:
@@ -90,11 +88,7 @@ class Tennis(Simulator):
         return Outcome(self.frames.copy(), *self._blank_report(), global_done=False)
 
     def step(self, actions: np.ndarray) -> Outcome:
-        actions = np.array(actions, np.float32, order="C")  # the one layout that is compiled
-        if actions.shape != (self.agents, 2):
-            raise ValueError(
-                f"Tennis takes actions of shape ({self.agents}, 2), not {actions.shape}."
-            )
+        actions = self.checked(actions)
         self.steps[0] = steps = self.steps.item() + 1
         global_done = self.copies == 1 and steps >= STEPS_WITHOUT_RESET
         rewards, done, max_reached = self._blank_report()

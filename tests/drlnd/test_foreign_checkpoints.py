@@ -12,8 +12,8 @@ from torch import nn
 import drlnd
 import unitysim
 from drlnd.learning.policy import Policy
+from drlnd.learning.threads import using_threads
 from drlnd.running.episodes import Episodes
-from drlnd.running.threads import using_threads
 from drlnd.tasks.arena import open_arena
 
 FUNCTIONS = {

@@ -9,7 +9,6 @@ from unitysim.banana import (
     AGENT,
     BACKWARD,
     FORWARD,
-    SEED_STRIDE,
     TURN_LEFT,
     TURN_RIGHT,
     VX,
@@ -25,7 +24,7 @@ from unitysim.banana import (
     observe,
     tick,
 )
-from unitysim.random_stream import draw, uniform
+from unitysim.random_stream import SEED_STRIDE, draw, uniform
 
 NO_ACTION = 4
 FIRST_YELLOW, FIRST_BLUE = 0, 30

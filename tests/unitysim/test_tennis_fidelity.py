@@ -14,18 +14,6 @@ def read(shared):
     return lambda name: json.loads((shared / "tennis" / name).read_text(encoding="utf-8"))
 
 
-def elu_policy(path):
-    weights = dict(np.load(path))
-
-    def policy(values):
-        for layer in range(2):
-            values = values @ weights[f"w{layer}"].T + weights[f"b{layer}"]
-            values = np.maximum(values, np.expm1(np.minimum(values, 0)))
-        return np.tanh(values @ weights["w2"].T + weights["b2"])
-
-    return policy
-
-
 @pytest.fixture(scope="module")
 def pair(shared, read, public_policy):
     """Turns the files of a right and a left racket into one policy for any number of courts."""
@@ -37,8 +25,6 @@ def pair(shared, read, public_policy):
 
     def racket(file):
         path = shared / "tennis" / "policies" / file
-        if activations[file] == ["elu", "elu", "tanh"]:
-            return elu_policy(path)
         return public_policy(path, activations[file])
 
     def load(files):

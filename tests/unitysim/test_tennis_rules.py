@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from unityagents import UnityEnvironment
-from unitysim.random_stream import draw, seeded, uniform
+from unitysim.random_stream import SEED_STRIDE, draw, seeded, uniform
 from unitysim.tennis import (
     BALL,
     IN_GATE,
@@ -13,7 +13,6 @@ from unitysim.tennis import (
     LEFT,
     NOBODY,
     RIGHT,
-    SEED_STRIDE,
     TICKS,
     VX,
     VY,

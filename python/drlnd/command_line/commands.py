@@ -29,11 +29,13 @@ def chosen_recipe(given: Namespace) -> Recipe | None:
 
 
 def train(given: Namespace) -> Result:
+    from drlnd.running.training import train_recipe
+
     recipe = chosen_recipe(given)
     if recipe is None:
         raise ValueError("Give a preset, which `drlnd presets` lists, or --config FILE.")
-    changes = read_changes(given.settings)
-    return _of_run(drlnd.train_preset(given.preset or recipe, out=given.out, **changes))
+    recipe = recipe.with_changes(**read_changes(given.settings))
+    return _of_run(train_recipe(recipe, given.out, given.preset))
 
 
 def resume(given: Namespace) -> Result:

@@ -7,6 +7,8 @@ from typing import Any, NoReturn
 from drlnd.running.recipe import Recipe
 from drlnd.settings import Settings
 
+BARE = "on"  # an option with no value: true for a switch, and refused for anything else
+
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
@@ -24,11 +26,11 @@ def read_changes(words: Sequence[str]) -> dict[str, Any]:
         if word.startswith("--"):
             name, equals, value = word[2:].partition("=")
             name = name.replace("-", "_")
-            changes[name] = value if equals else True
+            changes[name] = value if equals else BARE
         elif name is None:
             raise ValueError(f"{word!r} belongs to no option; settings are given as --name value.")
         else:  # several words are one value, as in --hidden-sizes 128 64
-            changes[name] = word if changes[name] is True else f"{changes[name]},{word}"
+            changes[name] = word if changes[name] == BARE else f"{changes[name]},{word}"
     return {name: None if str(text).lower() == "none" else text for name, text in changes.items()}
 
 

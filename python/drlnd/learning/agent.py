@@ -5,15 +5,17 @@ from typing import Annotated, Any, ClassVar, Generic, TypeVar, cast
 
 import numpy as np
 import torch
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from drlnd.learning.experience import TERMINATED, TRUNCATED, UNSEEN, Step, as_rows
 from drlnd.learning.networks import seeded
 from drlnd.learning.policy import Network, Policy, as_array
 from drlnd.learning.schedule import Schedule, value_at
+from drlnd.learning.threads import torch_threads
 from drlnd.learning.translator import Bounds
 from drlnd.settings import Settings
 from drlnd.stateful import Stateful
+from drlnd.tasks.task import TENNIS
 from drlnd.tasks.views import find_view
 
 MAX_AGENTS = 200_000
@@ -36,8 +38,10 @@ class BaseConfig(Settings):
     """Without a view, standardise observations by their running mean and deviation."""
     schedules_from_score: float | None = None
     """Schedules wait at their step 0 until an episode has scored this."""
-    dones_are_time_limits: bool = True
-    """What `dones` mean when `step` is not given `truncated`. In Reacher they are time limits."""
+    dones_are_time_limits: bool | None = None
+    """What `dones` mean when `step` is not given `truncated`. None: yes, except in Tennis."""
+    threads: Annotated[int, Field(ge=1, le=256)] = 1
+    """Threads for torch. Results differ with it, and small networks gain nothing from more."""
     device: Annotated[str, AfterValidator(_usable)] = "cpu"
     """Where the networks learn. For networks this small the CPU is faster than "cuda"."""
 
@@ -87,6 +91,9 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
         self.clock_runs = self.config.schedules_from_score is None
         self.returns = np.zeros(num_agents)  # of the episodes under way
         self.sums: dict[str, list[float]] = {}  # each metric's total and count
+        self._dones_are_time_limits = self.config.dones_are_time_limits
+        if self._dones_are_time_limits is None:
+            self._dones_are_time_limits = (state_size, action_size) != TENNIS.sizes
         self._no_endings = np.zeros(num_agents, np.int8)
         self._expected: bytes | None = None  # the next call's `states`, if episodes carry on
         self._abandoned: set[int] = set()
@@ -154,7 +161,11 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
         self.steps += 1
         self.clock += self.clock_runs
         self.returns += step.rewards
-        self.observe(step)
+        if torch.get_num_threads() == self.config.threads:
+            self.observe(step)
+        else:  # in a loop other than ours
+            with torch_threads(self.config.threads):
+                self.observe(step)
         if step.endings is not self._no_endings:
             self._finish_episodes(step.endings > 0)
 
@@ -188,7 +199,7 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
     def _endings(self, dones: Any, truncated: Any, final: bool) -> np.ndarray:
         dones = as_rows("dones", dones, (self.num_agents,), bool)
         if truncated is None:
-            truncated = dones & self.config.dones_are_time_limits
+            truncated = dones & self._dones_are_time_limits
         truncated = as_rows("truncated", truncated, (self.num_agents,), bool)
         if not (np.count_nonzero(dones) or np.count_nonzero(truncated)):
             return self._no_endings
@@ -196,8 +207,8 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
         return np.where(truncated, time_limit, dones * TERMINATED).astype(np.int8)
 
     def _finish_episodes(self, rows: np.ndarray | slice) -> None:
-        threshold = self.config.schedules_from_score
-        if threshold is not None and self.steps and self.returns[rows].mean() >= threshold:
+        threshold, under_way = self.config.schedules_from_score, self._expected is not None
+        if threshold is not None and under_way and self.returns[rows].mean() >= threshold:
             self.clock_runs = True
         self.returns[rows] = 0
         self._expected = None

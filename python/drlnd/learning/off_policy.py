@@ -22,11 +22,11 @@ class OffPolicyConfig(BaseConfig):
     """The discount: how much a reward one step later is worth."""
     n_step: Annotated[int, Field(ge=1, le=1000)] = 3
     """Steps of real reward in a target before the network's estimate takes over."""
-    reward_scale: Positive = 10.0
+    reward_scale: Positive = 50.0
     """Rewards are multiplied by this for learning. Scores stay as they are."""
     buffer_size: Count = 100_000
     """Transitions kept for replay, of all agents together."""
-    batch_size: BatchSize = 256
+    batch_size: BatchSize = 128
     """Transitions in one update."""
     learning_starts: Whole = 0
     """Transitions gathered before the first update; at least one batch in any case."""

@@ -9,9 +9,9 @@ import numpy as np
 
 from drlnd.learning.agent import BaseAgent
 from drlnd.learning.policy import Policy
+from drlnd.learning.threads import using_threads
 from drlnd.running.checkpoints import load_policy
 from drlnd.running.episodes import Episodes
-from drlnd.running.threads import using_threads
 from drlnd.settings import Count, Seed, Settings
 from drlnd.showing.animation import Animation, animate, check_path
 from drlnd.tasks.arena import Arena, Environment, open_arena

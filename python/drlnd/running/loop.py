@@ -10,17 +10,16 @@ import torch
 
 from drlnd.learning.agent import BaseAgent
 from drlnd.learning.networks import DivergedError
+from drlnd.learning.threads import using_threads
 from drlnd.running.checkpoints import Weights, are_finite, copy_weights
 from drlnd.running.episodes import Episodes
 from drlnd.running.folder import STATE, write_bytes, write_json, write_tensors
 from drlnd.running.interruption import Interruption
 from drlnd.running.recipe import RUN_VERSION, Recipe
 from drlnd.running.run import Run
-from drlnd.running.threads import using_threads
 from drlnd.showing.progress import Progress
 from drlnd.showing.tensorboard import TensorBoard
 from drlnd.tasks.arena import Arena
-from unityagents import UnityException
 
 SAVE_SECONDS = 10  # or longer, so that saving a large buffer stays under SAVE_SHARE of the time
 SAVE_SHARE = 0.02
@@ -52,7 +51,7 @@ class Training:
         """Play and learn until the goal is reached or the user interrupts."""
         with ExitStack() as stack:
             stop = stack.enter_context(Interruption())
-            stack.enter_context(using_threads(self.recipe.threads))
+            stack.enter_context(using_threads(self.agent.config.threads))
             watchers: list[Progress | TensorBoard] = []
             if self.recipe.tensorboard:
                 watchers.append(stack.enter_context(TensorBoard(self.run)))
@@ -61,7 +60,7 @@ class Training:
                 watchers.append(stack.enter_context(progress))
             try:
                 self._play(stop, watchers)
-            except (DivergedError, UnityException) as error:
+            except Exception as error:
                 self._give_up(error)
             self.run.interrupted = stop.requested
             self.save()
@@ -116,7 +115,7 @@ class Training:
     def _give_up(self, error: Exception) -> None:
         """Keep what is still good. The state to resume from stays that of the last save."""
         self._save_results()
-        if isinstance(error, UnityException) and not self._acts_badly():
+        if not (isinstance(error, DivergedError) or self._acts_badly()):
             raise error
         cause = error if isinstance(error, DivergedError) else "An action became nan"
         raise DivergedError(
@@ -134,6 +133,7 @@ class Training:
         world = self.arena.snapshot()
         state = {
             "version": RUN_VERSION,
+            "settings": self.agent.config.model_dump(mode="json"),
             "agent": self.agent.state_dict(),
             "episodes": self.episodes.state_dict(),
             "world": world and {name: torch.from_numpy(array) for name, array in world.items()},
@@ -151,6 +151,10 @@ class Training:
         write_json(self.folder / "summary.json", self.run.summary())
 
     def restore(self, state: dict[str, Any]) -> None:
+        settings = self.agent.config.model_dump(mode="json")
+        for name, value in state["settings"].items():
+            if settings[name] != value:
+                raise ValueError(f"it has {name}={value}; to change settings, use start_from.")
         fresh = self.episodes.states.copy()
         self.agent.load_state_dict(state["agent"])
         self.episodes.load_state_dict(state["episodes"])

@@ -39,8 +39,6 @@ class Recipe(Settings):
     """Give up on the score after this many episodes. None is the task's own limit."""
     start_from: str | None = None
     """A run folder or an actor's checkpoint whose weights the agent starts with."""
-    threads: Annotated[int, Field(ge=1, le=256)] = 1
-    """Threads for torch. Results differ with it, and small networks gain nothing from more."""
     tensorboard: bool = False
     """Also log to the run folder for TensorBoard."""
     settings: dict[str, Any] = Field({})

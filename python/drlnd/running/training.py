@@ -47,14 +47,20 @@ def train(
 
 
 def train_preset(
-    preset: str | Recipe, *, out: str | Path | None = None, progress: bool = True, **changes: Any
+    preset: str, *, out: str | Path | None = None, progress: bool = True, **changes: Any
 ) -> Run:
     """Train a preset, with `changes` to its recipe (`seed`, `episodes`) or its agent's settings."""
-    recipe = (find_preset(preset) if isinstance(preset, str) else preset).with_changes(**changes)
+    return train_recipe(find_preset(preset).with_changes(**changes), out, preset, progress)
+
+
+def train_recipe(
+    recipe: Recipe, out: str | Path | None = None, name: str | None = None, progress: bool = True
+) -> Run:
+    """Without `out`, the run's folder is called after `name`, or else after the task."""
     recipe.agent_type().config_type(**recipe.settings)  # refused before a build is launched
     with _open(None, recipe) as arena:
-        name = preset if isinstance(preset, str) else arena.task.name
-        return _start(arena, _make_agent(recipe, arena), recipe, out, name, progress)
+        agent = _make_agent(recipe, arena)
+        return _start(arena, agent, recipe, out, name or arena.task.name, progress)
 
 
 def resume(

@@ -39,11 +39,7 @@ class Reacher(Simulator):
         return self._outcome(self._begin_episode(), np.zeros(self.agents, np.float32), done=False)
 
     def step(self, actions: np.ndarray) -> Outcome:
-        # A copy has the one layout that the physics is compiled for, whatever came in.
-        actions = np.array(actions, np.float32, order="C")
-        expected = (self.agents, self.brain.action_size)
-        if actions.shape != expected:
-            raise ValueError(f"Reacher takes actions of shape {expected}, not {actions.shape}.")
+        actions = self.checked(actions)
         observations = np.empty(self.final_observations.shape, np.float32)
         rewards = np.empty(self.agents, np.float32)
         physics.step(self.blocks, self.parameters, actions, observations, rewards)

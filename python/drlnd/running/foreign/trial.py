@@ -6,7 +6,7 @@ import numpy as np
 
 import unitysim
 from drlnd.learning.policy import Policy
-from drlnd.running.threads import using_threads
+from drlnd.learning.threads import using_threads
 from drlnd.tasks.task import Task
 
 

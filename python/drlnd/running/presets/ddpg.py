@@ -24,9 +24,33 @@ _COURSE_DDPG = {
     "actor_every": 1,
 }
 
+# Gymnasium's Pendulum: one copy, rewards from -16 to 0, and 20,000 steps to learn in.
+_PENDULUM = {
+    "steps": 20_000,
+    "schedules_from_score": None,
+    "gamma": 0.98,
+    "reward_scale": 0.1,
+    "update_every": 4,
+    "tau": 0.05,
+    "lr_actor": {0: 2e-3, 20_000: 2e-4},
+    "lr_critic": {0: 4e-3, 20_000: 1e-3},
+    "saturation_penalty": 1e-3,
+    "noise_sigma": {0: 0.6, 10_000: 0.1},
+}
+
 PRESETS = {
     "reacher20": preset("DDPG, 20 arms", "ddpg", "sim:Reacher20", view="reacher"),
     "reacher1": preset("DDPG, one arm", "ddpg", "sim:Reacher1", view="reacher"),
+    "reacher20-td3": preset(
+        "TD3, 20 arms",
+        "ddpg",
+        "sim:Reacher20",
+        view="reacher",
+        twin_critics=True,
+        actor_every=2,
+        target_noise=0.1,
+    ),
+    "reacher20-d4pg": preset("D4PG, 20 arms", "d4pg", "sim:Reacher20", view="reacher"),
     "reacher20-course": preset(
         "DDPG, 20 arms, a published course solution", "ddpg", "sim:Reacher20", **_COURSE_DDPG
     ),
@@ -41,5 +65,15 @@ PRESETS = {
             "critic_norm": "batch",
             "buffer_size": 1_000_000,
         },
+    ),
+    "pendulum-ddpg": preset("DDPG on a Gymnasium task", "ddpg", "gym:Pendulum-v1", **_PENDULUM),
+    "pendulum-d4pg": preset(
+        "D4PG on a Gymnasium task",
+        "d4pg",
+        "gym:Pendulum-v1",
+        atoms=51,
+        value_min=-500,
+        value_max=0,
+        **_PENDULUM,
     ),
 }

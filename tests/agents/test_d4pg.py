@@ -1,0 +1,50 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+
+import drlnd
+from d4pg_agent import Agent, Config
+from drlnd.learning.experience import Batch
+
+THREE_ATOMS = Config(atoms=3, value_max=2, reward_scale=1, hidden_sizes=(16,), batch_size=16)
+
+
+def test_the_loss_is_the_cross_entropy_and_q_is_the_mean():
+    agent = Agent(1, 1, config=THREE_ATOMS.replace(twin_critics=True))
+    batch = Batch(None, None, torch.tensor([0.5]), None, torch.tensor([0.5]))
+    outputs = torch.tensor([[[0.5, 0.25, 0.25]]]).log() + 7
+    # The second critic has the lower mean. Its mass at 0 moves to 0.5, half way to the next atom.
+    next_outputs = torch.tensor([[[0.0, 0, 1]], [[1.0, 0, 0]]]).log()
+    losses, _ = agent.critic_losses(batch, outputs, next_outputs)
+    assert losses.item() == pytest.approx(0.5 * math.log(2) + 0.5 * math.log(4))
+    assert agent.critic_local.expectation(outputs).item() == pytest.approx(0.75)
+
+
+@pytest.mark.parametrize("prioritised", [False, True])
+def test_the_actor_prefers_the_better_mean_to_the_likelier_reward(prioritised):
+    """Right pays 2 a third of the time; left always pays 0.25."""
+    config = THREE_ATOMS.replace(update_every=1, batch_size=64, prioritised=prioritised)
+    agent = Agent(1, 1, num_agents=8, config=config.replace(noise_sigma=1, priority_beta=1))
+    states, random = np.ones((8, 1)), np.random.default_rng(0)
+    for _ in range(200):
+        actions = agent.act(states)
+        rewards = np.where(actions[:, 0] > 0, 2 * (random.random(8) < 1 / 3), 0.25)
+        agent.step(states, actions, rewards, states, [True] * 8, truncated=[False] * 8)
+    assert agent.act(states[0], add_noise=False) > 0.2
+    value = agent.critic_local(torch.ones(1), torch.ones(1)).item()
+    assert value == pytest.approx(2 / 3, abs=0.25)
+
+
+@pytest.mark.parametrize(
+    ("preset", "lowest", "highest"),
+    [("reacher20-d4pg", 0, 0.04), ("pendulum-d4pg", -(math.pi**2), 0)],
+)
+def test_the_presets_atoms_span_the_returns_and_few_lie_outside(preset, lowest, highest):
+    """The bounds are rewards that can be kept up: Pendulum cannot stay worse than hanging."""
+    config = Config(**drlnd.find_preset(preset).settings)
+    support = Agent(33, 4, config=config).critic_local.support / config.reward_scale
+    low, high = lowest / (1 - config.gamma), highest / (1 - config.gamma)
+    assert support[0] <= low + 1e-4 and support[-1] >= high - 1e-4
+    assert ((support >= low) & (support <= high)).sum() >= 20
