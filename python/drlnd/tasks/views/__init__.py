@@ -6,7 +6,7 @@ from importlib import import_module
 
 import numpy as np
 
-NAMES = ("reacher",)  # each is a module here that defines VIEW
+NAMES = ("reacher", "tennis")  # each is a module here that defines VIEW
 
 
 @dataclass(frozen=True)
