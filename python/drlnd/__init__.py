@@ -11,9 +11,11 @@ if TYPE_CHECKING:
     from drlnd.learning.networks import DivergedError as DivergedError
     from drlnd.running.checkpoints import load_policy as load_policy
     from drlnd.running.checkpoints import load_weights as load_weights
+    from drlnd.running.checkpoints import saved_config as saved_config
     from drlnd.running.evaluation import evaluate as evaluate
     from drlnd.running.evaluation import watch as watch
     from drlnd.running.presets import find_preset as find_preset
+    from drlnd.running.run import latest_run as latest_run
     from drlnd.running.run import load_run as load_run
     from drlnd.running.shipped import shipped as shipped
     from drlnd.running.training import resume as resume
@@ -27,10 +29,10 @@ if TYPE_CHECKING:
 _HOMES = {
     "learning.agent": ("BaseAgent", "BaseConfig"),
     "learning.networks": ("DivergedError",),
-    "running.checkpoints": ("load_policy", "load_weights"),
+    "running.checkpoints": ("load_policy", "load_weights", "saved_config"),
     "running.evaluation": ("evaluate", "watch"),
     "running.presets": ("find_preset",),
-    "running.run": ("load_run",),
+    "running.run": ("latest_run", "load_run"),
     "running.shipped": ("shipped",),
     "running.training": ("resume", "train", "train_preset"),
     "showing.plots": ("plot_metrics", "plot_scores"),

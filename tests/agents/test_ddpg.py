@@ -1,4 +1,5 @@
 import copy
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -42,7 +43,7 @@ def same(first, second):
 def wander(agent, steps):
     random = np.random.default_rng(0)
     states = random.normal(size=(steps + 1, agent.num_agents, agent.state_size))
-    for now, later in zip(states, states[1:], strict=False):
+    for now, later in pairwise(states):
         agent.step(now, agent.act(now), now[:, 0], later, [False] * agent.num_agents)
 
 

@@ -104,7 +104,7 @@ def test_a_full_disk_loses_nothing(files_that_fit, tmp_path, monkeypatch):
             os.ftruncate(descriptor, 10)
             raise OSError(errno.ENOSPC, "No space left on device")
 
-    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space left.*full"):
+    with monkeypatch.context() as patch, pytest.raises(OSError, match=r"No space left.*full"):
         patch.setattr(os, "fsync", fill_up)
         drlnd.resume(folder, episodes=2)
     assert not list(folder.glob("*.partial"))
@@ -129,7 +129,8 @@ def test_a_version_1_run_folder_and_checkpoint_still_open(tmp_path):
     folder = shutil.copytree(FIXTURES / "run-version-1", tmp_path / "run")
     saved = drlnd.load_run(folder)
     action = drlnd.load_policy(folder / "checkpoint_actor.pth")(torch.linspace(-1, 1, 33))
-    assert action.tolist() == pytest.approx(FIXTURE_ACTION, abs=1e-5)
+    as_saved = [-0.098908, 0.048612, -0.037659, 0.112639]
+    assert action.tolist() == pytest.approx(as_saved, abs=1e-5)
     run = drlnd.resume(folder, episodes=3)
     assert run.scores[:2] == saved.scores
     assert (len(run.scores), run.agent.steps, run.agent.memory.added) == (3, 3003, 3000)

@@ -128,6 +128,8 @@ def test_the_same_seed_gives_the_same_scores_and_no_run_is_overwritten():
     runs = [drlnd.train_preset("reacher20", seed=seed, episodes=2, **QUICK) for seed in (1, 1, 2)]
     assert runs[0].scores == runs[1].scores != runs[2].scores
     assert [run.folder.name for run in runs] == ["reacher20-1", "reacher20-2", "reacher20-3"]
+    assert drlnd.latest_run("reacher20").scores == runs[2].scores
+    assert drlnd.latest_run("reacher") is None
     with (runs[0].folder / "scores.csv").open() as file:
         assert [float(row["score"]) for row in csv.DictReader(file)] == runs[0].scores
     before = {path: path.read_bytes() for path in runs[0].folder.iterdir()}
@@ -168,7 +170,7 @@ def test_the_stop_button_keeps_the_agent_and_its_scores():
 @pytest.mark.parametrize("rate", ["lr_critic", "lr_actor"])
 def test_a_loss_that_turns_nan_stops_the_run_with_the_last_good_checkpoint(rate):
     exploding = {"schedules_from_score": None, rate: {1500: 1e-3, 1501: 1e30}}
-    with pytest.raises(drlnd.DivergedError, match="in episode 2.*last good weights are in bad"):
+    with pytest.raises(drlnd.DivergedError, match=r"in episode 2.*last good weights are in bad"):
         drlnd.train("sim:Reacher1", quick_agent(**exploding), out="bad")
     good = drlnd.train("sim:Reacher1", quick_agent(**exploding), steps=1000)
     states = np.ones((1, 33), np.float32)

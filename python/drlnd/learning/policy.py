@@ -23,9 +23,16 @@ def as_array(states: Any) -> np.ndarray:
     return array if array.ndim == 2 else array.reshape(-1, array.shape[-1])
 
 
-def check_version(record: Mapping[str, Any]) -> None:
-    if record["version"] > CHECKPOINT_VERSION:
+def record_of(state_dict: Any) -> Mapping[str, Any]:
+    """What a state dict of ours says about its network."""
+    if not (isinstance(state_dict, Mapping) and RECORD in state_dict):
+        raise ValueError(
+            "These weights were not saved by drlnd, so they do not fit its networks; "
+            "evaluate and watch can still play them."
+        )
+    if state_dict[RECORD]["version"] > CHECKPOINT_VERSION:
         raise ValueError("This checkpoint was saved by a newer drlnd; upgrade to open it.")
+    return state_dict[RECORD]
 
 
 class Network(nn.Module):
@@ -49,13 +56,7 @@ class Network(nn.Module):
         """The settings are checked, not taken over."""
 
     def check_fits(self, state_dict: Mapping[str, Any]) -> None:
-        if RECORD not in state_dict:
-            raise ValueError(
-                "These weights were not saved by drlnd, so they do not fit its networks; "
-                "drlnd.evaluate and drlnd.watch can still play them."
-            )
-        record = state_dict[RECORD]
-        check_version(record)
+        record = record_of(state_dict)
         if record["role"] != self.role:
             raise ValueError(f"These are the {record['role']}'s weights, not the {self.role}'s.")
         for name, value in self.settings.items():
@@ -88,8 +89,7 @@ class Policy(Network):
     @staticmethod
     def from_state_dict(state_dict: Mapping[str, Any]) -> "Policy":
         """Any algorithm's policy, without that algorithm's module."""
-        record = state_dict[RECORD]
-        check_version(record)
+        record = record_of(state_dict)
         names = ("state_size", "action_size", "view", "normalise", "action_bounds")
         translator = Translator(**{name: record["settings"][name] for name in names})
         with torch.device("meta"):  # no memory and no random numbers are spent before loading

@@ -7,8 +7,8 @@ from typing import Any
 
 import torch
 
-from drlnd.learning.agent import BaseAgent
-from drlnd.learning.policy import RECORD, Policy
+from drlnd.learning.agent import AnyConfig, BaseAgent
+from drlnd.learning.policy import RECORD, Policy, record_of
 from drlnd.running.foreign import import_policy
 from drlnd.running.shipped import PREFIX, shipped
 from drlnd.running.tensor_file import read_tensors
@@ -65,16 +65,31 @@ def load_policy(path: str | PathLike, forward: str | None = None) -> Policy:
 
 def load_weights(agent: BaseAgent, path: str | PathLike) -> None:
     """Give the agent the actor at `path`, and the critic beside it if there is one."""
+    networks, states = agent.networks(), _read_networks(path)
+    states = {name: state for name, state in states.items() if name in networks}
+    for name, state in states.items():  # all or none
+        try:
+            networks[name].check_fits(state)
+        except ValueError as error:
+            raise ValueError(f"{path} does not fit this agent. {error}") from None
+    for name, state in states.items():
+        networks[name].load_state_dict(state)
+
+
+def saved_config(config_type: type[AnyConfig], path: str | PathLike) -> AnyConfig:
+    """A Config whose agent has networks like those at `path`, so that their weights load."""
+    records = [state[RECORD]["settings"] for state in _read_networks(path).values()]
+    saved = {name: value for record in records for name, value in record.items()}
+    return config_type(**{name: saved[name] for name in saved.keys() & config_type.model_fields})
+
+
+def _read_networks(path: str | PathLike) -> Weights:
     actor = actor_file(path)
-    found = []
-    for name, network in agent.networks().items():
-        file = actor.with_name(actor.name.replace("actor", name))
-        if name == "actor" or (file != actor and file.exists()):
-            state = read_tensors(file)
-            try:
-                network.check_fits(state if isinstance(state, dict) else {})
-            except ValueError as error:
-                raise ValueError(f"{file}: {error}") from None
-            found.append((network, state))
-    for network, state in found:  # all or none
-        network.load_state_dict(state)
+    files = {"actor": actor}
+    critic = actor.with_name(actor.name.replace("actor", "critic"))
+    if critic != actor and critic.exists():
+        files["critic"] = critic
+    states = {name: read_tensors(file) for name, file in files.items()}
+    for state in states.values():
+        record_of(state)
+    return states

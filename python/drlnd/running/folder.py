@@ -5,15 +5,14 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import count
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import torch
 from filelock import FileLock, Timeout
 
 CONFIG, STATE, LOCK = "config.json", "state.pt", ".lock"
+SCORES, SUMMARY = "scores.csv", "summary.json"
 RUNS = Path("runs")
 
 
@@ -52,16 +51,24 @@ def new_folder(out: str | Path | None, name: str) -> Iterator[Path]:
 
 
 def _numbered(name: str) -> Path:
-    name = re.sub(r"[^\w-]+", "-", name).lower()
-    for number in count(1):
-        try:
-            (RUNS / f"{name}-{number}").mkdir(parents=True)
-        except FileExistsError:
-            if RUNS.is_dir():
-                continue
-            raise
-        break
-    return RUNS / f"{name}-{number}"
+    RUNS.mkdir(exist_ok=True)
+    number = max(numbered_runs(name), default=0)
+    while True:
+        number += 1
+        folder = RUNS / f"{_slug(name)}-{number}"
+        with suppress(FileExistsError):  # another process took the number
+            folder.mkdir()
+            return folder
+
+
+def numbered_runs(name: str) -> dict[int, Path]:
+    """The folders runs/<name>-<number>, by number."""
+    numbers = {path: path.name[len(_slug(name)) + 1 :] for path in RUNS.glob(f"{_slug(name)}-*")}
+    return {int(number): path for path, number in numbers.items() if number.isdecimal()}
+
+
+def _slug(name: str) -> str:
+    return re.sub(r"[^\w-]+", "-", name).lower()
 
 
 def write_bytes(path: Path, content: bytes | memoryview) -> None:
@@ -84,6 +91,8 @@ def write_json(path: Path, fields: dict[str, Any]) -> None:
 
 
 def write_tensors(path: Path, content: Any) -> None:
+    import torch  # here, so that plotting a run does not wait for it
+
     # Through memory, because torch reports a full disk as an assertion about its zip writer.
     buffer = io.BytesIO()
     torch.save(content, buffer)

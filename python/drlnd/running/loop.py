@@ -13,7 +13,7 @@ from drlnd.learning.networks import DivergedError
 from drlnd.learning.threads import using_threads
 from drlnd.running.checkpoints import Weights, are_finite, copy_weights
 from drlnd.running.episodes import Episodes
-from drlnd.running.folder import STATE, write_bytes, write_json, write_tensors
+from drlnd.running.folder import SCORES, STATE, SUMMARY, write_bytes, write_json, write_tensors
 from drlnd.running.interruption import Interruption
 from drlnd.running.recipe import RUN_VERSION, Recipe
 from drlnd.running.run import Run
@@ -147,8 +147,8 @@ class Training:
         for prefix, weights in (("checkpoint", self.latest), ("best", self.best)):
             for name, state in weights.items():
                 write_tensors(self.folder / f"{prefix}_{name}.pth", state)
-        write_bytes(self.folder / "scores.csv", self.run.table().encode())
-        write_json(self.folder / "summary.json", self.run.summary())
+        write_bytes(self.folder / SCORES, self.run.table().encode())
+        write_json(self.folder / SUMMARY, self.run.summary())
 
     def restore(self, state: dict[str, Any]) -> None:
         settings = self.agent.config.model_dump(mode="json")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from drlnd.running.folder import SCORES, SUMMARY, numbered_runs
 from drlnd.running.recipe import RUN_VERSION, read_json
 from drlnd.tasks.task import WINDOW
 
@@ -96,11 +97,11 @@ class Run:
 def load_run(folder: str | Path) -> Run:
     """The results of the run in a folder, without its agent."""
     folder = Path(folder).expanduser()
-    if not (folder / "summary.json").is_file():
-        raise ValueError(f"{folder} is not a run folder: it has no summary.json.")
-    summary = read_json(folder / "summary.json")
+    if not (folder / SUMMARY).is_file():
+        raise ValueError(f"{folder} is not a run folder: it has no {SUMMARY}.")
+    summary = read_json(folder / SUMMARY)
     run = Run(folder, summary.get("target"), interrupted=summary.get("interrupted", False))
-    with (folder / "scores.csv").open(encoding="utf-8-sig", newline="") as file:
+    with (folder / SCORES).open(encoding="utf-8-sig", newline="") as file:
         rows = csv.DictReader(file)
         try:
             for row in rows:
@@ -110,6 +111,12 @@ def load_run(folder: str | Path) -> Run:
                 run.add(*counts, {name: float(cell) for name, cell in row.items() if cell})
         except (KeyError, TypeError, ValueError, csv.Error) as error:
             raise ValueError(
-                f"Line {rows.line_num} of {folder / 'scores.csv'} is not as drlnd wrote it: {error}."
+                f"Line {rows.line_num} of {folder / SCORES} is not as drlnd wrote it: {error}."
             ) from None
     return run
+
+
+def latest_run(name: str) -> Run | None:
+    """The newest run saved as runs/<name>-<number>, if there is one."""
+    saved = [path for _, path in sorted(numbered_runs(name).items()) if (path / SUMMARY).is_file()]
+    return load_run(saved[-1]) if saved else None

@@ -43,7 +43,7 @@ def train(
         **options,
     )
     with _open(env, recipe) as arena:
-        return _start(arena, agent, recipe, out, arena.task.name, progress)
+        return _start(arena, agent, recipe, out, None, progress)
 
 
 def train_preset(
@@ -56,11 +56,11 @@ def train_preset(
 def train_recipe(
     recipe: Recipe, out: str | Path | None = None, name: str | None = None, progress: bool = True
 ) -> Run:
-    """Without `out`, the run's folder is called after `name`, or else after the task."""
+    """Without `out`, the run's folder is called after `name`, or else its task and agent."""
     recipe.agent_type().config_type(**recipe.settings)  # refused before a build is launched
     with _open(None, recipe) as arena:
         agent = _make_agent(recipe, arena)
-        return _start(arena, agent, recipe, out, name or arena.task.name, progress)
+        return _start(arena, agent, recipe, out, name, progress)
 
 
 def resume(
@@ -110,7 +110,7 @@ def _make_agent(recipe: Recipe, arena: Arena) -> BaseAgent:
 
 
 def _start(
-    arena: Arena, agent: BaseAgent, recipe: Recipe, out: str | Path | None, name: str, show: bool
+    arena: Arena, agent: BaseAgent, recipe: Recipe, out: str | Path | None, name: str | None, show: bool
 ) -> Run:
     # Only an agent that has been told of teams relies on them.
     checked = [key for key in arena.shape if key != "team_size" or agent.team_size > 1]
@@ -125,7 +125,8 @@ def _start(
             env_seed=None if unity.seed == recipe.seed else unity.seed % 2**31,
             reset_parameters=dict(unity.reset_parameters),
         )
-    with new_folder(out, name) as folder:
+    algorithm = type(agent).__module__.removesuffix("_agent").strip("_")
+    with new_folder(out, name or f"{arena.task.name}-{algorithm}") as folder:
         write_json(folder / CONFIG, recipe.to_json())
         training = Training(arena, agent, recipe, folder)
         training.save()
