@@ -20,7 +20,7 @@ from ppo_model import Activation, Actor, Critic
 
 
 class Config(BaseConfig):
-    """The defaults are tuned for Reacher's 20 arms."""
+    """The defaults are tuned for Reacher's 20 arms, with `view="reacher"`."""
 
     hidden_sizes: LayerSizes = (64, 64)
     """The hidden layers of both networks."""
