@@ -43,9 +43,12 @@ class DistributionalCritic(Critic):
 
     support: Tensor
 
-    def __init__(self, translator: Translator, support: Tensor, **settings: Any) -> None:
-        super().__init__(translator, atoms=len(support), **settings)
-        self.register_buffer("support", support, persistent=False)
+    def __init__(self, translator: Translator, config: Config, **settings: Any) -> None:
+        super().__init__(translator, atoms=config.atoms, **settings)
+        returns = torch.linspace(config.value_min, config.highest_value, config.atoms)
+        self.register_buffer("support", returns * config.reward_scale, persistent=False)
+        # On other atoms, the same weights would mean other values.
+        self.settings |= {"value_min": config.value_min, "value_max": config.highest_value}
 
     def expectation(self, outputs: Tensor) -> Tensor:
         return outputs.softmax(-1) @ self.support
@@ -57,11 +60,7 @@ class Agent(ddpg_agent.Agent):
     critic_target: DistributionalCritic
 
     def make_critic(self, **settings: Any) -> Critic:
-        config = self.config
-        returns = torch.linspace(config.value_min, config.highest_value, config.atoms)
-        return DistributionalCritic(
-            self.actor_local.translator, returns * config.reward_scale, **settings
-        )
+        return DistributionalCritic(self.actor_local.translator, self.config, **settings)
 
     def critic_losses(
         self, batch: Batch, outputs: Tensor, next_outputs: Tensor

@@ -125,18 +125,18 @@ class Agent(BaseAgent[Config]):
 
     @torch.no_grad()
     def appraise(self, rollout: Rollout) -> Lesson:
-        """How likely each action was, and how much better it turned out than the critic expected."""
+        """How likely each action was, and how much better it turned out than expected."""
         actor, critic, config = self.actor_local, self.critic_local, self.config
         values, next_values = (
             critic(states).squeeze(2).cpu().numpy()
             for states in (rollout.states, rollout.next_states)
         )
-        advantages = generalised_advantages(
+        estimates = generalised_advantages(
             rollout.rewards, values, next_values, rollout.endings, config.gamma, config.gae_lambda
         )
         samples, advantages, targets = (
             torch.tensor(array, device=self.device).flatten(0, 1)
-            for array in (rollout.samples, advantages, (values + advantages) / critic.unit)
+            for array in (rollout.samples, estimates, (values + estimates) / critic.unit)
         )
         features = actor.features(as_array(rollout.states))
         logs, _ = actor.judge(features, samples)

@@ -25,7 +25,7 @@ LOG_ROOT_TAU = 0.5 * math.log(math.tau)
 def orthogonal_layers(sizes: tuple[int, ...], activation: Activation, gain: float) -> nn.Sequential:
     """Layers through `sizes` that keep a signal's size, and a last one that scales it by `gain`."""
     hidden = hidden_layers(sizes[:-1], activation=ACTIVATIONS[activation])
-    layers = nn.Sequential(*hidden, nn.Linear(*sizes[-2:]))
+    layers = nn.Sequential(*hidden, nn.Linear(sizes[-2], sizes[-1]))
     for layer in layers:
         if isinstance(layer, nn.Linear):
             nn.init.orthogonal_(layer.weight, gain if layer is layers[-1] else math.sqrt(2))

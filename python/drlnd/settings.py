@@ -77,6 +77,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Whole = Annotated[int, Field(ge=0, le=10**12), BeforeValidator(_number)]
 Count = Annotated[int, Field(ge=1, le=10**12), BeforeValidator(_number)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]  # Unity's seed is an int32
+ResetParameters = Annotated[dict[str, float], BeforeValidator(pairs)]
 BatchSize = Annotated[int, Field(ge=2, le=2**17), BeforeValidator(_number)]
 LayerSizes = Annotated[
     tuple[Annotated[int, Field(ge=1, le=4096)], ...],

@@ -28,6 +28,8 @@ class Stateful:
             elif isinstance(part, np.random.Generator):
                 part.bit_generator.state = stored
             elif isinstance(part, np.ndarray):
+                if stored.shape != part.shape:  # NumPy would broadcast one arm over twenty
+                    raise ValueError(f"{name} has shape {tuple(stored.shape)}, not {part.shape}.")
                 part[...] = stored.cpu().numpy()
             else:
                 setattr(self, name, stored)

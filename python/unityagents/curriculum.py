@@ -16,7 +16,7 @@ MAX_FILE_BYTES = 1_000_000
 class Lessons:
     """The contents of a curriculum file."""
 
-    __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # noqa: RUF012
+    __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}
 
     parameters: dict[str, list[float]]  # each reset parameter's value in each lesson
     measure: str | None  # what the caller reports as progress, such as "reward"

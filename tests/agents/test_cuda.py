@@ -18,7 +18,9 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="torch see
 )
 def test_a_run_on_the_gpu_resumes_exactly_and_plays_on_the_cpu(preset, changes, tmp_path):
     def train(name, steps):
-        return drlnd.train_preset(preset, device="cuda", out=tmp_path / name, steps=steps, **changes)
+        return drlnd.train_preset(
+            preset, device="cuda", out=tmp_path / name, steps=steps, **changes
+        )
 
     unbroken = train("unbroken", 1100)
     resumed = drlnd.resume(train("broken", 500).folder, steps=1100)

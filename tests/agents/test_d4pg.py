@@ -48,3 +48,9 @@ def test_the_presets_atoms_span_the_returns_and_few_lie_outside(preset, lowest, 
     low, high = lowest / (1 - config.gamma), highest / (1 - config.gamma)
     assert support[0] <= low + 1e-4 and support[-1] >= high - 1e-4
     assert ((support >= low) & (support <= high)).sum() >= 20
+
+
+def test_a_critic_does_not_load_onto_other_atoms():
+    saved = Agent(1, 1, config=THREE_ATOMS).critic_local.state_dict()
+    with pytest.raises(ValueError, match="saved with value_max=2"):
+        Agent(1, 1, config=THREE_ATOMS.replace(value_max=5)).critic_local.load_state_dict(saved)

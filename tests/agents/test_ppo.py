@@ -123,7 +123,11 @@ def test_bare_dones_are_a_lost_point_in_tennis_and_a_time_limit_in_reacher(sizes
 
 @pytest.mark.parametrize(
     ("settings", "final", "expected"),
-    [({}, True, 2), ({}, False, 2), ({"dones_are_time_limits": False}, False, 1.25)],
+    [
+        ({"dones_are_time_limits": True}, True, 2),
+        ({"dones_are_time_limits": True}, False, 2),
+        ({}, False, 1.25),
+    ],
 )
 def test_a_constant_reward_is_worth_its_sum_to_infinity_unless_episodes_truly_end(
     settings, final, expected

@@ -8,10 +8,12 @@ import sys
 import time
 from pathlib import Path
 
+import gymnasium
 import pytest
 import torch
 
 import drlnd
+from ddpg_agent import Agent
 
 QUICK = {"hidden_sizes": (16,), "batch_size": 16, "update_every": 50, "buffer_size": 1500}
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -141,3 +143,41 @@ def test_a_state_that_does_not_fit_its_edited_config_is_refused(tmp_path):
     config.write_text(config.read_text().replace('"buffer_size": 1500', '"buffer_size": 3000'))
     with pytest.raises(ValueError, match="buffer_size"):
         drlnd.resume(tmp_path, episodes=2)
+
+
+def test_a_run_does_not_resume_on_another_number_of_rows(tmp_path):
+    train(tmp_path, "pendulum-ddpg", steps=10)
+    with pytest.raises(ValueError, match="does not fit"):
+        drlnd.resume(tmp_path, env="gym:Pendulum-v1*4", steps=20)
+
+
+def test_a_customised_gymnasium_task_is_not_resumed_on_the_stock_one(tmp_path):
+    env = gymnasium.make("Pendulum-v1", max_episode_steps=10)
+    drlnd.train(env, Agent(3, 1, action_bounds=(-2, 2)), episodes=1, out=tmp_path)
+    with pytest.raises(ValueError, match="give it as env"):
+        drlnd.resume(tmp_path, episodes=2)
+    assert drlnd.resume(tmp_path, env=env, episodes=2).steps == [10, 20]
+
+
+def test_a_new_goal_replaces_the_old_and_a_passed_one_changes_nothing(tmp_path, capsys):
+    train(tmp_path, "pendulum-ddpg", steps=10)
+    assert len(drlnd.resume(tmp_path, episodes=2).scores) == 2
+    config = (tmp_path / "config.json").read_text()
+    assert len(drlnd.resume(tmp_path, episodes=1).scores) == 2
+    assert "already at its goal" in capsys.readouterr().out
+    assert (tmp_path / "config.json").read_text() == config
+
+
+def test_a_file_held_open_on_windows_does_not_stop_training(tmp_path, monkeypatch):
+    folder, replace, refusals = train(tmp_path, episodes=1).folder, Path.replace, [1, 2]
+
+    def replace_unless_open(self, target):
+        if target.name == "scores.csv" and refusals and refusals.pop():
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(self, target)
+
+    monkeypatch.setattr(Path, "replace", replace_unless_open)
+    monkeypatch.setattr("drlnd.running.loop.SAVE_SECONDS", 0)
+    monkeypatch.setattr("drlnd.running.loop.SAVE_SHARE", 1e9)
+    drlnd.resume(folder, episodes=3)
+    assert (len(drlnd.load_run(folder).scores), refusals) == (3, [])

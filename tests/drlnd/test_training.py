@@ -240,3 +240,8 @@ def test_metrics_line_up_with_episodes(tmp_path):
         run.add(1.0, 0.5, 3, metrics)
     assert [math.isnan(value) for value in run.metrics["loss"]] == [True, False, True]
     assert run.table().splitlines()[1:3] == ["1,1.0,0.500,3,", "2,1.0,0.500,3,2"]
+
+
+def test_evaluating_takes_reset_parameters():
+    everywhere = drlnd.evaluate("sim:Reacher1", quick_agent(), 1, reset_parameters="goal_size=99")
+    assert everywhere.mean == pytest.approx(40.04)

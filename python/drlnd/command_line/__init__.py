@@ -49,6 +49,7 @@ def make_parser() -> Parser:
         sub.add_argument("path", help=PATH_HELP)
         sub.add_argument("--env", help=f"{ENV_HELP} (default: the task's simulator)")
         sub.add_argument("--seed", type=int, default=0)
+        sub.add_argument("--reset-parameters", help="such as goal_size=4,goal_speed=2")
         sub.add_argument("--forward", help='for a checkpoint that is not ours: "fc1 relu fc2 tanh"')
     evaluate.add_argument("--episodes", type=int, default=100)
     watch.add_argument("--out", metavar="FILE", help=".gif, .png or .webp (default: watch.gif)")

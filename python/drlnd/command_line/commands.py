@@ -33,7 +33,7 @@ def train(given: Namespace) -> Result:
 
     recipe = chosen_recipe(given)
     if recipe is None:
-        raise ValueError("Give a preset, which `drlnd presets` lists, or --config FILE.")
+        raise ValueError("Give a preset first, which `drlnd presets` lists, or --config FILE.")
     recipe = recipe.with_changes(**read_changes(given.settings))
     return _of_run(train_recipe(recipe, given.out, given.preset))
 
@@ -49,17 +49,19 @@ def _of_run(run: Run) -> Result:
 
 
 def evaluate(given: Namespace) -> Result:
-    result = drlnd.evaluate(
-        given.env, given.path, given.episodes, seed=given.seed, forward=given.forward
-    )
+    result = drlnd.evaluate(given.env, given.path, given.episodes, **_playing(given))
     spread = {"mean": result.mean, "deviation": result.deviation, "episodes": len(result.scores)}
     return Result(str(result), spread | asdict(result))
 
 
 def watch(given: Namespace) -> Result:
     out = given.out or _unused("watch", ".gif")
-    drlnd.watch(given.env, given.path, out=out, seed=given.seed, forward=given.forward)
+    drlnd.watch(given.env, given.path, out=out, **_playing(given))
     return Result(f"Wrote {out}", {"out": str(out)})
+
+
+def _playing(given: Namespace) -> dict[str, Any]:
+    return {name: getattr(given, name) for name in ("seed", "reset_parameters", "forward")}
 
 
 def plot(given: Namespace) -> Result:

@@ -15,7 +15,7 @@ from drlnd.learning.threads import torch_threads
 from drlnd.learning.translator import Bounds
 from drlnd.settings import Settings
 from drlnd.stateful import Stateful
-from drlnd.tasks.task import TENNIS
+from drlnd.tasks.task import task_with_sizes
 from drlnd.tasks.views import find_view
 
 MAX_AGENTS = 200_000
@@ -39,7 +39,7 @@ class BaseConfig(Settings):
     schedules_from_score: float | None = None
     """Schedules wait at their step 0 until an episode has scored this."""
     dones_are_time_limits: bool | None = None
-    """What `dones` mean when `step` is not given `truncated`. None: yes, except in Tennis."""
+    """Whether `dones` without `truncated` are time limits. None: only in Reacher and Banana."""
     threads: Annotated[int, Field(ge=1, le=256)] = 1
     """Threads for torch. Results differ with it, and small networks gain nothing from more."""
     device: Annotated[str, AfterValidator(_usable)] = "cpu"
@@ -58,7 +58,15 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
     config_type: ClassVar[type[BaseConfig]]
     config: AnyConfig
     discrete: bool = False  # whether `action_size` counts choices
-    saved: Any = ("random", "steps", "updates", "clock", "clock_runs", "returns", "sums")
+    saved: ClassVar[tuple[str, ...]] = (
+        "random",
+        "steps",
+        "updates",
+        "clock",
+        "clock_runs",
+        "returns",
+        "sums",
+    )
 
     def __init__(
         self,
@@ -74,9 +82,8 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
     ) -> None:
         """`team_size` neighbouring rows play together, as the two rackets of a court do."""
         self.config = config or self.config_type()  # type: ignore[assignment]
-        if not isinstance(self.config, self.config_type):
-            expected = f"{self.config_type.__module__}.{self.config_type.__name__}"
-            raise TypeError(f"config must be a {expected}, not a {type(config).__name__}.")
+        if type(self.config) is not self.config_type:  # a subclass's own settings would be ignored
+            raise TypeError(f"config must be a {self.config_type}, not a {type(config)}.")
         if not 1 <= num_agents <= MAX_AGENTS:
             raise ValueError(f"num_agents must be from 1 to {MAX_AGENTS:,}, not {num_agents}.")
         if not 0 <= random_seed < 2**31:
@@ -93,7 +100,8 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
         self.sums: dict[str, list[float]] = {}  # each metric's total and count
         self._dones_are_time_limits = self.config.dones_are_time_limits
         if self._dones_are_time_limits is None:
-            self._dones_are_time_limits = (state_size, action_size) != TENNIS.sizes
+            task = task_with_sizes(state_size, action_size)
+            self._dones_are_time_limits = task is not None and task.ends_only_by_time
         self._no_endings = np.zeros(num_agents, np.int8)
         self._expected: bytes | None = None  # the next call's `states`, if episodes carry on
         self._abandoned: set[int] = set()

@@ -1,6 +1,6 @@
 """The replay buffer, shared by all arms, with n-step returns."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import psutil
@@ -34,7 +34,7 @@ class ReplayBuffer(Stateful):
     or the write position, and a window cut to k steps is simply discounted by gamma^k.
     """
 
-    saved: Any = ("added", "latest")
+    saved: ClassVar[tuple[str, ...]] = ("added", "latest")
 
     def __init__(
         self,
@@ -78,7 +78,7 @@ class ReplayBuffer(Stateful):
 
     def gather(self, slots: np.ndarray) -> Sample:
         windows = _gather(self.table, self.links, slots, self.state_size, self.n_step, self.gamma)
-        return Sample(*windows, slots=slots)  # type: ignore[misc]
+        return Sample(*windows, slots=slots)
 
     def state_dict(self) -> dict[str, Any]:
         filled = {name: getattr(self, name)[: len(self)] for name in ("table", "links")}

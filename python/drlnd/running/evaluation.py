@@ -1,6 +1,7 @@
 """Playing a policy without noise or learning: for a score, or to be watched."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -12,7 +13,7 @@ from drlnd.learning.policy import Policy
 from drlnd.learning.threads import using_threads
 from drlnd.running.checkpoints import load_policy
 from drlnd.running.episodes import Episodes
-from drlnd.settings import Count, Seed, Settings
+from drlnd.settings import Count, ResetParameters, Seed, Settings
 from drlnd.showing.animation import Animation, animate, check_path
 from drlnd.tasks.arena import Arena, Environment, open_arena
 from drlnd.tasks.drawing import Recording
@@ -25,6 +26,17 @@ WATCHED_ROWS = 20
 class _Request(Settings):
     episodes: Count = 1
     seed: Seed
+    reset_parameters: ResetParameters | None
+
+    def arena(
+        self, env: Environment | None, policy: Policy, train_mode: bool
+    ) -> AbstractContextManager[Arena]:
+        return open_arena(
+            env or _simulator(policy),
+            self.seed,
+            train_mode=train_mode,
+            reset_parameters=self.reset_parameters,
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,15 +66,16 @@ def evaluate(
     episodes: int = 100,
     *,
     seed: int = 0,
+    reset_parameters: Mapping[str, float] | str | None = None,
     forward: str | None = None,
 ) -> Evaluation:
     """Score a policy. `seed` is for an environment given by name; None names the task's simulator.
 
     Each court plays a fixed number of the episodes, so short ones are not favoured.
     """
-    request = _Request(episodes=episodes, seed=seed)
+    request = _Request(episodes=episodes, seed=seed, reset_parameters=reset_parameters)
     policy = _policy(player, forward)
-    with open_arena(env or _simulator(policy), request.seed) as arena, using_threads(1):
+    with request.arena(env, policy, train_mode=True) as arena, using_threads(1):
         _check_fits(arena, policy)
         played = Episodes(arena, request.seed)
         each, extra = divmod(request.episodes, played.courts)
@@ -83,6 +96,7 @@ def watch(
     *,
     out: str | Path | None = None,
     seed: int = 0,
+    reset_parameters: Mapping[str, float] | str | None = None,
     forward: str | None = None,
 ) -> Animation:
     """One episode as an animation, which shows itself in a notebook and is written to `out`.
@@ -90,14 +104,14 @@ def watch(
     A dictionary of players stands side by side under its keys. A real build with a window also
     plays the episode there, at its natural speed.
     """
-    request = _Request(seed=seed)
+    request = _Request(seed=seed, reset_parameters=reset_parameters)
     if out is not None:
         check_path(out)
     players = player if isinstance(player, Mapping) else {"": player}
     recordings = {}
     for caption, each in players.items():
         policy = _policy(each, forward)
-        with open_arena(env or _simulator(policy), request.seed, train_mode=False) as arena:
+        with request.arena(env, policy, train_mode=False) as arena:
             _check_fits(arena, policy)
             if not (drawing := arena.task.drawing):
                 raise ValueError(f"drlnd cannot draw {arena.task.name}; evaluate can score it.")

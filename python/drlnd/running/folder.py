@@ -17,7 +17,8 @@ RUNS = Path("runs")
 
 
 def _holds_anything(folder: Path) -> bool:
-    return any(path.name != LOCK and path.suffix != ".partial" for path in folder.iterdir())
+    litter = (LOCK, ".DS_Store", "desktop.ini")
+    return any(path.name not in litter and path.suffix != ".partial" for path in folder.iterdir())
 
 
 @contextmanager

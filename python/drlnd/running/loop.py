@@ -2,7 +2,7 @@
 
 import math
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +33,7 @@ class Training:
 
     def __init__(self, arena: Arena, agent: BaseAgent, recipe: Recipe, folder: Path) -> None:
         self.arena, self.agent, self.recipe, self.folder = arena, agent, recipe, folder
-        self.episodes = Episodes(arena, recipe.seed if recipe.env_seed is None else recipe.env_seed)
+        self.episodes = Episodes(arena, recipe.environment_seed)
         self.run = Run(folder, arena.task.target, agent=agent)
         self.steps, self.seconds = 0, 0.0
         self.latest: Weights = copy_weights(agent)
@@ -44,8 +44,8 @@ class Training:
         # The 100-episode average, and the episode, at which to stop.
         counted = recipe.episodes or recipe.steps
         self.until = arena.task.target if recipe.score is None and not counted else recipe.score
-        self.limit = recipe.episodes or recipe.max_episodes
-        self.limit = self.limit or (None if recipe.steps else arena.task.max_episodes)
+        usual = None if recipe.steps else arena.task.max_episodes
+        self.limit = min(filter(None, (recipe.episodes, recipe.max_episodes)), default=usual)
 
     def train(self, show_progress: bool) -> Run:
         """Play and learn until the goal is reached or the user interrupts."""
@@ -56,7 +56,7 @@ class Training:
             if self.recipe.tensorboard:
                 watchers.append(stack.enter_context(TensorBoard(self.run)))
             if show_progress:
-                progress = Progress(self.run, self.limit or self.recipe.steps or 0, self.until)
+                progress = Progress(self.run, self.limit, self.until, self.recipe.steps)
                 watchers.append(stack.enter_context(progress))
             try:
                 self._play(stop, watchers)
@@ -88,11 +88,17 @@ class Training:
                 watcher.update(self.steps)
             self.seconds = time.perf_counter() - start
             if self.seconds >= next_save:
-                self.save()
+                # Windows cannot replace a file that is open, in Excel say. A later save will.
+                with suppress(PermissionError):
+                    self.save()
                 spent = time.perf_counter() - start - self.seconds
                 next_save = self.seconds + max(SAVE_SECONDS, spent / SAVE_SHARE)
         self.seconds = time.perf_counter() - start
-        self._sound_weights()
+        self._review()
+
+    def has_reached_goal(self) -> bool:
+        out_of_steps = self.steps >= (self.recipe.steps or math.inf)
+        return out_of_steps or self._has_finished()
 
     def _has_finished(self) -> bool:
         return self.run.has_reached(self.until) or len(self.run.scores) >= (self.limit or math.inf)
@@ -106,7 +112,9 @@ class Training:
 
     def _review(self) -> None:
         weights, scores = self._sound_weights(), self.run.scores
-        if len(scores) > self.reviewed:
+        if not scores:
+            self.best = weights
+        elif len(scores) > self.reviewed:
             recent = scores[min(self.reviewed, max(0, len(scores) - BEST_OF)) :]
             self.reviewed, score = len(scores), sum(recent) / len(recent)
             if score >= self.best_score or len(scores) <= BEST_OF:
@@ -153,7 +161,7 @@ class Training:
     def restore(self, state: dict[str, Any]) -> None:
         settings = self.agent.config.model_dump(mode="json")
         for name, value in state["settings"].items():
-            if settings[name] != value:
+            if name not in ("device", "threads") and settings[name] != value:
                 raise ValueError(f"it has {name}={value}; to change settings, use start_from.")
         fresh = self.episodes.states.copy()
         self.agent.load_state_dict(state["agent"])

@@ -5,14 +5,15 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from drlnd.settings import Count, Seed, Settings, pairs
+from drlnd.settings import Count, ResetParameters, Seed, Settings
 
 if TYPE_CHECKING:
     from drlnd.learning.agent import BaseAgent
 
 RUN_VERSION = 1
+GOALS = ("episodes", "steps", "score")
 MAX_FILE_BYTES = 1_000_000
 
 
@@ -27,7 +28,7 @@ class Recipe(Settings):
     """Seeds the agent and the environment."""
     env_seed: Seed | None = None
     """Another seed for the environment."""
-    reset_parameters: Annotated[dict[str, float], BeforeValidator(pairs)] = Field({})
+    reset_parameters: ResetParameters = Field({})
     """Unity's reset parameters, such as goal_size=4,goal_speed=2."""
     episodes: Count | None = None
     """Stop after this many episodes, solved or not."""
@@ -37,7 +38,7 @@ class Recipe(Settings):
     """Stop when the 100-episode average reaches this, in place of the task's target."""
     max_episodes: Count | None = None
     """Give up on the score after this many episodes. None is the task's own limit."""
-    start_from: str | None = None
+    start_from: str | Path | None = None
     """A run folder or an actor's checkpoint whose weights the agent starts with."""
     tensorboard: bool = False
     """Also log to the run folder for TensorBoard."""
@@ -58,8 +59,17 @@ class Recipe(Settings):
 
     def with_changes(self, **changes: Any) -> "Recipe":
         """A copy with changes to the recipe's own fields and the agent's settings alike."""
-        own = {name: changes.pop(name) for name in type(self).model_fields if name in changes}
-        return self.replace(**own | {"settings": own.get("settings", self.settings) | changes})
+        names = changes.keys() & type(self).model_fields.keys() - {"settings"}
+        own = {name: changes.pop(name) for name in names}
+        if names & set(GOALS):  # a new goal replaces the old one, whatever its kind
+            own = dict.fromkeys(GOALS) | own
+        if "episodes" in names:
+            own.setdefault("max_episodes", None)
+        return self.replace(**own, settings=self.settings | changes)
+
+    @property
+    def environment_seed(self) -> int:
+        return self.seed if self.env_seed is None else self.env_seed
 
     def to_json(self) -> dict[str, Any]:
         return {"version": RUN_VERSION} | self.model_dump(mode="json")

@@ -41,9 +41,8 @@ class Run:
 
     def has_reached(self, score: float | None) -> bool:
         """Whether the last window is full, and averages at least `score`."""
-        if score is None or len(self.scores) < WINDOW:
-            return False
-        return math.fsum(self.scores[-WINDOW:]) / WINDOW >= score
+        average = self.average if len(self.scores) >= WINDOW else None
+        return score is not None and average is not None and average >= score
 
     def add(self, score: float, seconds: float, steps: int, metrics: dict[str, float]) -> None:
         for name in metrics:

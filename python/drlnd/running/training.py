@@ -1,5 +1,6 @@
 """Starting and resuming runs."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,8 @@ def train(
     """
     if not isinstance(agent, BaseAgent):
         raise TypeError(f"train needs an agent that extends BaseAgent, not {type(agent).__name__}.")
+    if "seed" in options:
+        raise ValueError("train takes no seed; give it to the agent and to the environment.")
     recipe = Recipe(
         agent=f"{type(agent).__module__}:{type(agent).__qualname__}",
         env=None,
@@ -81,8 +84,8 @@ def resume(
         raise ValueError(f"{folder} is not a run folder: it has no {CONFIG}.")
     with locked(folder):
         recipe = Recipe.read(folder / CONFIG)
-        if (episodes, steps, score) != (None, None, None):
-            recipe = recipe.replace(episodes=episodes, steps=steps, score=score)
+        goal = {"episodes": episodes, "steps": steps, "score": score}
+        recipe = recipe.with_changes(**{key: goal[key] for key in goal if goal[key] is not None})
         state = read_tensors(folder / STATE) if (folder / STATE).exists() else None
         with _open(env, recipe) as arena:
             agent = _make_agent(recipe, arena)
@@ -91,16 +94,18 @@ def resume(
             training = Training(arena, agent, recipe, folder)
             if state is not None:
                 _restore(training, state)
-            write_json(folder / CONFIG, recipe.to_json())
+            if training.has_reached_goal():
+                print("This run is already at its goal; give a further one to go on.")
+            else:
+                write_json(folder / CONFIG, recipe.replace(env=arena.name).to_json())
             return training.train(progress)
 
 
-def _open(env: Environment | None, recipe: Recipe) -> Any:
-    if env is None and recipe.env is None:
+def _open(env: Environment | None, recipe: Recipe) -> AbstractContextManager[Arena]:
+    env = recipe.env if env is None else env
+    if env is None:
         raise ValueError("This run's environment cannot be opened by name, so give it as env.")
-    seed = recipe.seed if recipe.env_seed is None else recipe.env_seed
-    chosen = recipe.env if env is None else env
-    return open_arena(chosen or "", seed, reset_parameters=recipe.reset_parameters)
+    return open_arena(env, recipe.environment_seed, reset_parameters=recipe.reset_parameters)
 
 
 def _make_agent(recipe: Recipe, arena: Arena) -> BaseAgent:
@@ -110,7 +115,12 @@ def _make_agent(recipe: Recipe, arena: Arena) -> BaseAgent:
 
 
 def _start(
-    arena: Arena, agent: BaseAgent, recipe: Recipe, out: str | Path | None, name: str | None, show: bool
+    arena: Arena,
+    agent: BaseAgent,
+    recipe: Recipe,
+    out: str | Path | None,
+    name: str | None,
+    show: bool,
 ) -> Run:
     # Only an agent that has been told of teams relies on them.
     checked = [key for key in arena.shape if key != "team_size" or agent.team_size > 1]

@@ -17,10 +17,16 @@ FORECAST_EPISODES = 20_000
 
 
 class Progress:
-    """Shows `run` while it grows, for at most `episodes`, or until its average reaches `until`."""
+    """Shows `run` while it grows: to `episodes` or `steps`, or until its average is `until`."""
 
-    def __init__(self, run: History, episodes: int, until: float | None = None) -> None:
-        self.run, self.episodes, self.until = run, episodes, until
+    def __init__(
+        self,
+        run: History,
+        episodes: int | None,
+        until: float | None = None,
+        steps: int | None = None,
+    ) -> None:
+        self.run, self.episodes, self.until, self.steps = run, episodes, until, steps
 
     def __enter__(self) -> Self:
         self._started = self._next_refresh = monotonic()
@@ -45,17 +51,18 @@ class Progress:
         if now > since:
             self._steps_per_second = (steps - earlier_steps) / (now - since)
         if now >= self._next_refresh:
-            self._refresh(now)
+            self._refresh(now, steps)
             self._next_refresh = now + max(REFRESH_SECONDS, (monotonic() - now) / MOST_OVERHEAD)
 
     def __exit__(self, *exception: object) -> None:
         self._view.close(self._describe(f"took {_duration(monotonic() - self._started)}"))
 
-    def _refresh(self, now: float) -> None:
+    def _refresh(self, now: float, steps: int) -> None:
         played = len(self.run.scores)
         if played > self._counts[-1][1]:
             self._counts.append((now, played))
-        last, bound = self.episodes, "about"
+        by_steps = self.steps and played * self.steps // max(steps, 1)
+        last, bound = min(filter(None, (self.episodes, by_steps)), default=1), "about"
         if self.until is not None:
             solved = forecast_solved_episode(self.run.scores, self.until)
             last, bound = (solved, "about") if solved and solved <= last else (last, "up to")

@@ -8,7 +8,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
 
 from drlnd.tasks.task import TASKS, Task
 from drlnd.tasks.unity_adapter import UnityVectorEnv
@@ -36,7 +37,7 @@ class Arena:
             if spec is None and isinstance(self.env, SyncVectorEnv):
                 spec = self.env.envs[0].spec
             copies = f"*{self.env.num_envs}" if self.env.num_envs > 1 else ""
-            self.name = f"{GYMNASIUM}{spec.id}{copies}" if spec else None
+            self.name = f"{GYMNASIUM}{spec.id}{copies}" if spec and _is_stock(spec, env) else None
             self.description = f"Gymnasium's {spec.id}" if spec else "a Gymnasium environment"
             self.task = Task(spec.name, spec.reward_threshold) if spec else Task("Gymnasium")
             if spec and spec.namespace == "drlnd" and isinstance(env, VectorEnv):
@@ -97,6 +98,18 @@ def _open(name: str, seed: int) -> UnityEnvironment | VectorEnv:
         return gymnasium.make_vec(spec, int(copies or 1), "sync", vector_kwargs=same_step)
     except gymnasium.error.Error as error:
         raise ValueError(f"Gymnasium cannot open {identifier}: {error}") from None
+
+
+def _is_stock(spec: EnvSpec, env: gymnasium.Env | VectorEnv) -> bool:
+    """Whether its id alone opens the same task again."""
+    stock = gymnasium.registry.get(spec.id)
+    if stock is None or spec.additional_wrappers or isinstance(env, VectorWrapper):
+        return False
+    if spec.namespace == "drlnd":  # by name, ours open as vectors
+        return isinstance(env, VectorEnv)
+    changed = {key for key in spec.kwargs if repr(spec.kwargs[key]) != repr(stock.kwargs.get(key))}
+    vector_options = {"num_envs", "vectorization_mode", "vector_kwargs"}
+    return changed <= vector_options and spec.max_episode_steps == stock.max_episode_steps
 
 
 def _vectorised(env: gymnasium.Env | VectorEnv) -> VectorEnv:

@@ -13,6 +13,7 @@ class Task:
     team_size: int = 1
     # Instead, all rows play one episode, scored by their mean.
     pooled: bool = False
+    ends_only_by_time: bool = False  # every `done` is a time limit
     max_episodes: int = 2000  # where a run that does not solve gives up
     # The rest is for the course's tasks only.
     simulator: str | None = None
@@ -39,6 +40,7 @@ REACHER = Task(
     "Reacher",
     target=30.0,
     pooled=True,
+    ends_only_by_time=True,
     max_episodes=1000,
     simulator="sim:Reacher20",
     sizes=(33, 4),
@@ -66,6 +68,7 @@ TENNIS = Task(
 BANANA = Task(
     "Banana",
     target=13.0,
+    ends_only_by_time=True,
     simulator="sim:Banana",
     sizes=(37, 4),
     drawing="banana",

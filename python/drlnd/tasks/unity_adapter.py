@@ -46,6 +46,3 @@ class UnityVectorEnv(VectorEnv):
         if global_done or np.count_nonzero(done) == self.num_envs:  # as the course's loop does
             observations, _ = self.reset()
         return observations, rewards, done & ~max_reached, max_reached, {}
-
-    def close_extras(self, **kwargs: Any) -> None:
-        self.unity.close()

@@ -1,0 +1,88 @@
+import re
+
+import nbclient
+import nbformat
+import pytest
+
+import drlnd
+
+MAIN = "Continuous_Control.ipynb"
+
+
+def execute(notebook, folder):
+    """Runs the notebook, and returns the text that it shows and its pictures."""
+    nbclient.execute(notebook, cwd=str(folder), timeout=900)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert not [output.text for output in outputs if output.get("name") == "stderr"]
+    shown = [output.get("data", {}) for output in outputs]
+    text = [output.get("text", "") for output in outputs] + [x.get("text/plain", "") for x in shown]
+    return "\n".join(text), [data["image/png"] for data in shown if "image/png" in data]
+
+
+def evaluations(text):
+    return [float(score) for score in re.findall(r"Mean score (\S+)", text)]
+
+
+def tagged(notebook, *tags):
+    return [cell for cell in notebook.cells if set(tags) & set(cell.metadata.get("tags", []))]
+
+
+@pytest.mark.parametrize(
+    ("name", "runs", "least_score"),
+    [
+        (MAIN, "reacher-ddpg", 35),
+        ("notebooks/Reacher_Training.ipynb", "reacher-ppo", 30),
+        ("notebooks/Tennis.ipynb", "tennis-ppo", 0.5),
+    ],
+)
+def test_a_notebook_solves_its_task_unedited(name, runs, least_score, root, tmp_path):
+    text, pictures = execute(nbformat.read(root / name, 4), tmp_path)
+    assert (
+        f"solved at episode {drlnd.load_run(tmp_path / 'runs' / f'{runs}-1').solved_episode}"
+        in text
+    )
+    assert "Loading your run" in text
+    assert evaluations(text)[-1] > least_score
+    assert len(pictures) == 3  # the scores, the metrics and the animation
+
+
+def test_the_three_stages_of_training_score_in_order(root, tmp_path):
+    text, pictures = execute(nbformat.read(root / "notebooks/Reacher_Observe.ipynb", 4), tmp_path)
+    untrained, partly, fully = evaluations(text)
+    assert untrained < 2 < partly < 30 < fully
+    assert len(pictures) == 1
+
+
+def test_watching_needs_no_training_and_its_cells_run_twice(root, tmp_path):
+    notebook = nbformat.read(root / MAIN, 4)
+    cells = tagged(notebook, "setup", "watching")
+    notebook.cells = [*cells, *(nbformat.v4.new_code_cell(cell.source) for cell in cells[:2])]
+    text, pictures = execute(notebook, tmp_path)
+    assert "Loading the shipped agent" in text
+    first, again = evaluations(text)
+    assert first == again > 39.3
+    assert len(pictures) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "preset"),
+    [
+        (MAIN, "reacher20"),
+        (MAIN, "reacher1"),
+        ("notebooks/Reacher_Training.ipynb", "reacher20-ppo"),
+        ("notebooks/Tennis.ipynb", "tennis"),
+    ],
+)
+def test_a_notebooks_settings_are_the_measured_presets(name, preset, root):
+    (cell,) = tagged(nbformat.read(root / name, 4), "settings")
+    recipe = drlnd.find_preset(preset)
+    names = {"Config": recipe.agent_type().config_type}
+    exec(cell.source, names)
+    assert names["config"] == names["Config"](**recipe.settings)
+
+
+def test_notebooks_are_kept_with_their_outputs_and_stay_small(root):
+    for path in [root / MAIN, *root.glob("notebooks/*.ipynb")]:
+        cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+        assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+        assert path.stat().st_size < 3_000_000
