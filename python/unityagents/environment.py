@@ -47,7 +47,7 @@ class UnityEnvironment:
     ) -> None:
         if not (isinstance(seed, Integral) and -(2**31) <= seed < 2**31):
             raise ValueError(f"The seed must be a whole number that fits 32 bits, not {seed!r}.")
-        self.seed = int(seed)
+        self.seed: int = int(seed)
         self.port = base_port + worker_id
         self.proc1: Popen[bytes] | None = None
         self.simulator: Simulator | None = None

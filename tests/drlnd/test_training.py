@@ -243,5 +243,7 @@ def test_metrics_line_up_with_episodes(tmp_path):
 
 
 def test_evaluating_takes_reset_parameters():
-    everywhere = drlnd.evaluate("sim:Reacher1", quick_agent(), 1, reset_parameters="goal_size=99")
+    everywhere = drlnd.evaluate(
+        "sim:Reacher1", quick_agent(), 1, reset_parameters={"goal_size": 99}
+    )
     assert everywhere.mean == pytest.approx(40.04)

@@ -43,7 +43,7 @@ class Network(nn.Module):
     def __init__(self, translator: Translator, **settings: Any) -> None:
         super().__init__()
         self.translator = translator
-        self.settings = translator.settings | settings
+        self.settings: dict[str, Any] = translator.settings | settings
 
     def features(self, states: np.ndarray) -> Tensor:
         device = next(self.parameters()).device

@@ -66,7 +66,7 @@ def evaluate(
     episodes: int = 100,
     *,
     seed: int = 0,
-    reset_parameters: Mapping[str, float] | str | None = None,
+    reset_parameters: dict[str, float] | None = None,
     forward: str | None = None,
 ) -> Evaluation:
     """Score a policy. `seed` is for an environment given by name; None names the task's simulator.
@@ -96,7 +96,7 @@ def watch(
     *,
     out: str | Path | None = None,
     seed: int = 0,
-    reset_parameters: Mapping[str, float] | str | None = None,
+    reset_parameters: dict[str, float] | None = None,
     forward: str | None = None,
 ) -> Animation:
     """One episode as an animation, which shows itself in a notebook and is written to `out`.

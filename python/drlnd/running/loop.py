@@ -138,13 +138,13 @@ class Training:
     def save(self) -> None:
         """The state goes first and in one file, so that it is whole whenever the process dies."""
         self._sound_weights()
-        world = self.arena.snapshot()
+        world = self.arena.snapshot() or {}
         state = {
             "version": RUN_VERSION,
             "settings": self.agent.config.model_dump(mode="json"),
             "agent": self.agent.state_dict(),
             "episodes": self.episodes.state_dict(),
-            "world": world and {name: torch.from_numpy(array) for name, array in world.items()},
+            "world": {name: torch.from_numpy(array) for name, array in world.items()},
             "history": {name: getattr(self.run, name) for name in HISTORY},
             "loop": (self.steps, self.seconds, self.best, self.best_score, self.reviewed),
         }

@@ -28,7 +28,7 @@ class Recipe(Settings):
     """Seeds the agent and the environment."""
     env_seed: Seed | None = None
     """Another seed for the environment."""
-    reset_parameters: ResetParameters = Field({})
+    reset_parameters: ResetParameters = {}
     """Unity's reset parameters, such as goal_size=4,goal_speed=2."""
     episodes: Count | None = None
     """Stop after this many episodes, solved or not."""
@@ -42,7 +42,7 @@ class Recipe(Settings):
     """A run folder or an actor's checkpoint whose weights the agent starts with."""
     tensorboard: bool = False
     """Also log to the run folder for TensorBoard."""
-    settings: dict[str, Any] = Field({})
+    settings: dict[str, Any] = {}
     """The agent's own Config."""
 
     def agent_type(self) -> "type[BaseAgent]":

@@ -24,7 +24,7 @@ class Arena:
     """An environment, what task it is, and what an agent for it must look like."""
 
     def __init__(self, env: UnityEnvironment | gymnasium.Env | VectorEnv, train_mode: bool) -> None:
-        self.unity = env if isinstance(env, UnityEnvironment) else None
+        self.unity: UnityEnvironment | None = env if isinstance(env, UnityEnvironment) else None
         self.name: str | None  # what opens the same environment again
         if isinstance(env, UnityEnvironment):
             adapter = UnityVectorEnv(env, train_mode)
@@ -43,7 +43,7 @@ class Arena:
             if spec and spec.namespace == "drlnd" and isinstance(env, VectorEnv):
                 self.task = TASKS[spec.name]
         self.rows = self.env.num_envs
-        self.shape = _agent_shape(self.env) | {"team_size": self.task.team_size}
+        self.shape: dict[str, Any] = _agent_shape(self.env) | {"team_size": self.task.team_size}
 
     def snapshot(self) -> dict[str, np.ndarray] | None:
         """The whole state of a simulator. Nothing else can give one."""
