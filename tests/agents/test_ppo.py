@@ -92,13 +92,13 @@ def test_targets_are_unnormalised_returns_that_bootstrap_at_the_cut():
 
 
 def test_a_step_whose_outcome_unity_never_sent_is_dropped_and_the_one_before_bootstraps():
-    agent = still()
+    agent = still(dones_are_time_limits=True)
     states, _ = play(agent, 3, one, ends=(1,))
     assert targets_of(agent) == pytest.approx(1 + values(agent, states[[1, 3]]) / 2, abs=1e-5)
 
 
 def test_a_rollout_of_nothing_but_such_steps_teaches_nothing():
-    agent = make(rollout_steps=1)
+    agent = make(rollout_steps=1, dones_are_time_limits=True)
     play(agent, 2, ends=(0,))
     assert agent.updates == 2
 
@@ -122,17 +122,14 @@ def test_bare_dones_are_a_lost_point_in_tennis_and_a_time_limit_in_reacher(sizes
 
 
 @pytest.mark.parametrize(
-    ("settings", "final", "expected"),
-    [
-        ({"dones_are_time_limits": True}, True, 2),
-        ({"dones_are_time_limits": True}, False, 2),
-        ({}, False, 1.25),
-    ],
+    ("time_limits", "final", "expected"),
+    [(True, True, 2), (True, False, 2), (False, False, 1.25)],
 )
 def test_a_constant_reward_is_worth_its_sum_to_infinity_unless_episodes_truly_end(
-    settings, final, expected
+    time_limits, final, expected
 ):
-    agent = make(gamma=0.5, gae_lambda=1, minibatch_size=32, learning_rate=0.01, **settings)
+    settings = {"gamma": 0.5, "gae_lambda": 1, "minibatch_size": 32, "learning_rate": 0.01}
+    agent = make(dones_are_time_limits=time_limits, **settings)
     states, _ = play(agent, 600, one, ends=range(1, 600, 2), spread=0.01, final=final)
     assert values(agent, states).mean() == pytest.approx(expected, abs=0.1)
 
