@@ -3,6 +3,7 @@ import re
 import nbclient
 import nbformat
 import pytest
+from jupyter_client.manager import start_new_kernel
 
 import drlnd
 
@@ -62,6 +63,33 @@ def test_watching_needs_no_training_and_its_cells_run_twice(root, tmp_path):
     first, again = evaluations(text)
     assert first == again > 39.3
     assert len(pictures) == 1
+
+
+def test_the_stop_button_in_a_real_kernel_keeps_a_run_that_continues(root, tmp_path):
+    cells = [cell for cell in nbformat.read(root / MAIN, 4).cells if cell.cell_type == "code"]
+    manager, client = start_new_kernel(cwd=str(tmp_path))
+    pressed = []
+
+    def press_once_the_curve_moves(message):
+        shown = message["content"].get("data", {}).get("text/plain", "")
+        if not pressed and "score" in shown and message["msg_type"] == "update_display_data":
+            pressed.append(manager.interrupt_kernel())
+
+    def run(source):
+        reply = client.execute_interactive(source, output_hook=press_once_the_curve_moves)
+        assert reply["content"]["status"] == "ok", reply["content"]
+
+    try:
+        for cell in cells:
+            run(cell.source)
+            if "training" in cell.metadata.get("tags", []):
+                break
+        run("assert run.interrupted and run.agent is agent and 0 < len(run.scores) < 100")
+        run("more = drlnd.resume(run.folder, episodes=len(run.scores) + 1)")
+        run("assert more.scores[:-1] == run.scores and not more.interrupted")
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
 
 
 @pytest.mark.parametrize(

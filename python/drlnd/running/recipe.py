@@ -98,7 +98,7 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def check_version(version: object, path: Path) -> None:
-    if version != RUN_VERSION:
+    if version not in (RUN_VERSION, str(RUN_VERSION)):
         raise ValueError(
             f"{path} has version {version!r}, but this drlnd reads version {RUN_VERSION}; "
             "upgrade to open it."
@@ -108,6 +108,7 @@ def check_version(version: object, path: Path) -> None:
 def _unrepeated(items: list[tuple[str, Any]]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for name, value in items:
-        if fields.setdefault(name, value) != value:
+        if name in fields:
             raise ValueError(f"{name} is given twice")
+        fields[name] = value
     return fields
