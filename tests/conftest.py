@@ -1,10 +1,26 @@
+import logging
 import os
 from pathlib import Path
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """Threads that wait for each other on a busy machine make small products many times slower."""
+    with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def greeting_restored():
+    """The command line silences the start-up text for its whole process."""
+    yield
+    logging.getLogger("unityagents").setLevel(logging.INFO)
 
 
 @pytest.fixture(scope="session")

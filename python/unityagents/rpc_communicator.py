@@ -59,7 +59,7 @@ class RpcCommunicator(Communicator):
             if executable:
                 self.player = PlayerProcess(executable, self.port, docker_training, no_graphics)
             else:
-                logger.info("Press Play in the Unity Editor; waiting on port %d.", self.port)
+                logger.warning("Press Play in the Unity Editor; waiting on port %d.", self.port)
             self._cleanup.callback(dismiss, self._server, self.player)
             self._shake_hands(seed)
         except BaseException:
@@ -122,7 +122,7 @@ class RpcCommunicator(Communicator):
         self._call.reply = codec.encode_seed(seed)
         self._call = self._next_call()  # empty; its reply will be the first reset
         if self.player is None or self.player.has_window:
-            logger.info(
+            logger.warning(
                 'Unity moves only during reset() and step(); in between it is "not responding".'
             )
 

@@ -167,6 +167,7 @@ def test_the_stop_button_keeps_the_agent_and_its_scores():
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
 @pytest.mark.parametrize("rate", ["lr_critic", "lr_actor"])
 def test_a_loss_that_turns_nan_stops_the_run_with_the_last_good_checkpoint(rate):
     exploding = {"schedules_from_score": None, rate: {1500: 1e-3, 1501: 1e30}}
