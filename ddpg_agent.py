@@ -13,9 +13,10 @@ from torch import Tensor
 
 from ddpg_model import Actor, Critic
 from drlnd.learning.experience import Batch
-from drlnd.learning.networks import Norm, Optimizer, Target, running_statistics
+from drlnd.learning.networks import Norm, Target, running_statistics
 from drlnd.learning.noise import OrnsteinUhlenbeck
 from drlnd.learning.off_policy import OffPolicyAgent, OffPolicyConfig
+from drlnd.learning.optimizer import Optimizer
 from drlnd.learning.policy import Network
 from drlnd.learning.schedule import (
     NonNegativeSchedule,

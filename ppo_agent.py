@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from drlnd.learning.agent import BaseAgent, BaseConfig
 from drlnd.learning.experience import UNSEEN, Step
-from drlnd.learning.networks import Optimizer
+from drlnd.learning.optimizer import Optimizer
 from drlnd.learning.policy import Network, as_array
 from drlnd.learning.returns import generalised_advantages, running_returns
 from drlnd.learning.rollout import Lesson, Rollout

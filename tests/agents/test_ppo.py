@@ -44,7 +44,7 @@ def spy(agent):
 
 
 def weights(agent):
-    return nn.utils.parameters_to_vector(agent.optimizer.param_groups[0]["params"]).detach()
+    return nn.utils.parameters_to_vector(agent.optimizer.parameters).detach()
 
 
 def gradient(network):
@@ -237,9 +237,10 @@ def test_entropy_is_a_bonus(discrete):
 
 def test_adam_has_epsilon_1e_5_and_follows_the_learning_rates_schedule():
     agent = make(learning_rate={0: 1e-3, 16: 2e-4})
+    rates = []
+    agent.optimizer.minimise = lambda loss, rate, max_norm: rates.append(rate)
     play(agent, 8)
-    (group,) = agent.optimizer.param_groups
-    assert (group["eps"], group["lr"]) == (1e-5, pytest.approx(6e-4))
+    assert (agent.optimizer.settings["eps"], rates[-1]) == (1e-5, pytest.approx(6e-4))
 
 
 # Networks

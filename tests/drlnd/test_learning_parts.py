@@ -9,7 +9,8 @@ from torch import nn
 
 from drlnd.learning.categorical import project
 from drlnd.learning.layers import describe, rebuild
-from drlnd.learning.networks import DivergedError, Optimizer, seeded
+from drlnd.learning.networks import seeded
+from drlnd.learning.optimizer import DivergedError, Optimizer
 from drlnd.learning.noise import OrnsteinUhlenbeck
 from drlnd.learning.normaliser import Normaliser
 from drlnd.learning.policy import Policy
@@ -133,3 +134,23 @@ def test_the_optimizer_clips_gradients_and_refuses_a_nan_loss():
     with pytest.raises(DivergedError):
         optimizer.minimise(layer(torch.tensor([np.nan, 0.0])).sum(), 0.1)
     assert torch.equal(layer.weight, before)
+
+
+def test_the_optimizer_is_torchs_adam_and_takes_over_its_state():
+    def build():
+        with seeded(0):
+            return nn.Sequential(nn.Linear(3, 5), nn.Tanh(), nn.Linear(5, 1))
+
+    ours, theirs, inputs = build(), build(), torch.linspace(-2, 2, 12).reshape(4, 3)
+    adam = torch.optim.Adam(theirs.parameters(), lr=0.01, eps=1e-5, weight_decay=0.1)
+    optimizer = Optimizer(ours, epsilon=1e-5, weight_decay=0.1)
+    for step in range(6):
+        if step == 3:
+            optimizer = Optimizer(ours, epsilon=1e-5, weight_decay=0.1)
+            optimizer.load_state_dict(adam.state_dict())
+        optimizer.minimise(ours(inputs).square().sum(), 0.01, max_norm=0.5)
+        adam.zero_grad()
+        theirs(inputs).square().sum().backward()
+        nn.utils.clip_grad_norm_(theirs.parameters(), 0.5)
+        adam.step()
+        torch.testing.assert_close(ours.state_dict(), theirs.state_dict())

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numba import njit
 from torch import nn
 
 Function = Callable[[np.ndarray], np.ndarray]
@@ -18,8 +19,15 @@ ZERO = np.zeros((), np.float32)
 
 def _linear(weight: np.ndarray, bias: np.ndarray, values: np.ndarray) -> np.ndarray:
     result = values.dot(weight.T)
-    result += bias
+    _add_to_rows(result, bias)
     return result
+
+
+@njit(cache=True)
+def _add_to_rows(rows: np.ndarray, bias: np.ndarray) -> None:
+    for row in range(len(rows)):  # NumPy takes three times as long to broadcast
+        for column in range(len(bias)):
+            rows[row, column] += bias[column]
 
 
 def _batch_norm(epsilon: float, *arrays: np.ndarray) -> np.ndarray:

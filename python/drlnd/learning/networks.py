@@ -1,11 +1,11 @@
-"""Building networks, and the two ways their weights move: by gradient, and towards a twin."""
+"""Building networks, and the target copies that trail them."""
 
 import copy
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 from typing import Generic, Literal, TypeVar
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
@@ -14,10 +14,7 @@ from drlnd.learning.policy import Network
 
 Norm = Literal["batch", "layer"]
 AnyNetwork = TypeVar("AnyNetwork", bound=Network)
-
-
-class DivergedError(ArithmeticError):
-    """Learning has produced something that is not a number."""
+_batch_norms: WeakKeyDictionary[nn.Module, list[nn.BatchNorm1d]] = WeakKeyDictionary()
 
 
 def hidden_layers(
@@ -45,7 +42,10 @@ def seeded(seed: int) -> Iterator[None]:
 @contextmanager
 def running_statistics(network: nn.Module) -> Iterator[None]:
     """Inside, batch norm uses its running statistics, and does not move them."""
-    norms = [layer for layer in network.modules() if isinstance(layer, nn.BatchNorm1d)]
+    norms = _batch_norms.get(network)
+    if norms is None:  # walking a network takes as long as running it
+        found = (layer for layer in network.modules() if isinstance(layer, nn.BatchNorm1d))
+        norms = _batch_norms[network] = list(found)
     for norm in norms:
         norm.eval()
     try:
@@ -53,30 +53,6 @@ def running_statistics(network: nn.Module) -> Iterator[None]:
     finally:
         for norm in norms:
             norm.train()
-
-
-class Optimizer(torch.optim.Adam):
-    """Adam, with the whole of a gradient step in one call."""
-
-    def __init__(
-        self, network: nn.Module, *, weight_decay: float = 0.0, epsilon: float = 1e-8
-    ) -> None:
-        super().__init__(network.parameters(), eps=epsilon, weight_decay=weight_decay, fused=True)
-
-    def minimise(self, loss: Tensor, learning_rate: float, max_norm: float | None = None) -> float:
-        """Step this network, and no other, down the loss. Returns the loss."""
-        value = loss.item()
-        if not math.isfinite(value):
-            raise DivergedError(f"A loss became {value}")
-        (group,) = self.param_groups
-        group["lr"] = learning_rate
-        for parameter in group["params"]:
-            parameter.grad = None
-        loss.backward(inputs=group["params"])
-        if max_norm is not None:
-            nn.utils.clip_grad_norm_(group["params"], max_norm, foreach=True)
-        self.step()
-        return value
 
 
 class Target(Generic[AnyNetwork]):

@@ -1,6 +1,7 @@
 """Exploration noise: zero mean, and a process of its own for each arm and action."""
 
 import numpy as np
+from numba import njit
 
 from drlnd.stateful import Stateful
 
@@ -20,8 +21,14 @@ class OrnsteinUhlenbeck(Stateful):
     def sample(self, sigma: float) -> np.ndarray:
         # Normal draws. The course's template draws from [0, 1), which biases every action by +0.67.
         draws = self.random.standard_normal(self.value.shape, np.float32)
-        self.value = (1 - self.theta) * self.value + sigma * draws
-        return self.value
+        _drift(self.value, 1 - self.theta, sigma, draws)
+        return self.value.copy()
 
     def reset(self, arms: np.ndarray | slice = slice(None)) -> None:
         self.value[arms] = 0
+
+
+@njit(cache=True)
+def _drift(value: np.ndarray, kept: float, sigma: float, draws: np.ndarray) -> None:
+    for at in np.ndindex(value.shape):
+        value[at] = np.float32(kept) * value[at] + np.float32(sigma) * draws[at]

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from drlnd.learning.agent import BaseAgent
-from drlnd.learning.networks import DivergedError
+from drlnd.learning.optimizer import DivergedError
 from drlnd.learning.threads import using_threads
 from drlnd.running.checkpoints import Weights, are_finite, copy_weights
 from drlnd.running.episodes import Episodes
