@@ -8,7 +8,7 @@ from drlnd.tasks.gymnasium_envs import register
 if TYPE_CHECKING:
     from drlnd.learning.agent import BaseAgent as BaseAgent
     from drlnd.learning.agent import BaseConfig as BaseConfig
-    from drlnd.learning.networks import DivergedError as DivergedError
+    from drlnd.learning.optimizer import DivergedError as DivergedError
     from drlnd.running.checkpoints import load_policy as load_policy
     from drlnd.running.checkpoints import load_weights as load_weights
     from drlnd.running.checkpoints import saved_config as saved_config
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that `drlnd --help` does not wait for torch.
 _HOMES = {
     "learning.agent": ("BaseAgent", "BaseConfig"),
-    "learning.networks": ("DivergedError",),
+    "learning.optimizer": ("DivergedError",),
     "running.checkpoints": ("load_policy", "load_weights", "saved_config"),
     "running.evaluation": ("evaluate", "watch"),
     "running.presets": ("find_preset",),
