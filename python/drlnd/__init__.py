@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from drlnd.running.training import train_preset as train_preset
     from drlnd.showing.plots import plot_metrics as plot_metrics
     from drlnd.showing.plots import plot_scores as plot_scores
+    from drlnd.showing.study_plot import plot_study as plot_study
+    from drlnd.studies.results import load_study as load_study
+    from drlnd.studies.running import study as study
     from drlnd.tasks.task import TASKS as TASKS
 
 # Imported on first use, so that `drlnd --help` does not wait for torch.
@@ -36,6 +39,9 @@ _HOMES = {
     "running.shipped": ("shipped",),
     "running.training": ("resume", "train", "train_preset"),
     "showing.plots": ("plot_metrics", "plot_scores"),
+    "showing.study_plot": ("plot_study",),
+    "studies.results": ("load_study",),
+    "studies.running": ("study",),
     "tasks.task": ("TASKS",),
 }
 __all__ = [name for names in _HOMES.values() for name in names]

@@ -13,6 +13,10 @@ from unityagents import UnityException
 
 PATH_HELP = "a run folder, a checkpoint, or a shipped agent such as shipped:reacher20"
 ENV_HELP = "sim:Reacher20, sim:Reacher1, sim:Tennis, a Unity build's path, or gym:Pendulum-v1"
+VARY_HELP = (
+    "--vary SETTING VALUE VALUE ..., once for each factor, names what to vary: "
+    "--vary tau 1e-3 1e-2 --vary hidden_sizes 64,64 128,128. Any other setting is fixed."
+)
 
 
 def make_parser() -> Parser:
@@ -22,7 +26,7 @@ def make_parser() -> Parser:
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(function: Callable[[Namespace], commands.Result], about: str) -> Parser:
-        own_help = function is commands.train
+        own_help = function in (commands.train, commands.study)
         sub = subparsers.add_parser(
             function.__name__, help=about, description=about, add_help=not own_help
         )
@@ -31,10 +35,20 @@ def make_parser() -> Parser:
         return sub
 
     train = command(commands.train, "train until solved, or to a given score or episode count")
-    train.add_argument("preset", nargs="?", help="comes first; `drlnd presets` lists them")
-    train.add_argument("-h", "--help", action="store_true", help="show this help and exit")
+    study = command(commands.study, "train a preset over a grid of settings and several seeds")
+    for sub in (train, study):
+        sub.add_argument("preset", nargs="?", help="comes first; `drlnd presets` lists them")
+        sub.add_argument("-h", "--help", action="store_true", help="show this help and exit")
     train.add_argument("--config", metavar="FILE", help="a run's config.json, in place of a preset")
     train.add_argument("--out", metavar="DIR", help="the run folder (default: a new one in runs/)")
+
+    study.add_argument("--one-at-a-time", action="store_true", help="not every combination")
+    study.add_argument("--seeds", nargs="+", default=["0-2"], help="such as 1,5,9 (default: 0-2)")
+    study.add_argument("--out", metavar="DIR", help="default: runs/PRESET-study")
+    study.add_argument("--workers", type=int, metavar="N", help="default: one for each core")
+    study.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    study.set_defaults(config=None)
+    study.epilog = VARY_HELP
 
     resume = command(commands.resume, "continue a run, to its own goal or a new one")
     resume.add_argument("folder")
@@ -54,7 +68,7 @@ def make_parser() -> Parser:
     evaluate.add_argument("--episodes", type=int, default=100)
     watch.add_argument("--out", metavar="FILE", help=".gif, .png or .webp (default: watch.gif)")
 
-    plot = command(commands.plot, "draw the learning curves of run folders")
+    plot = command(commands.plot, "draw the learning curves of run folders, or of studies")
     plot.add_argument("folders", nargs="+", metavar="DIR")
     plot.add_argument("--out", metavar="FILE", help="default: scores.png")
 
@@ -68,7 +82,7 @@ def make_parser() -> Parser:
 
 def _parse(words: list[str]) -> Namespace:
     parser = make_parser()
-    if words[:1] != ["train"]:
+    if words[:1] not in (["train"], ["study"]):
         return parser.parse_args(words)
     # Without a preset in its place, argparse would take some setting's value for one.
     no_preset = [""] if words[1:2] and words[1].startswith("-") else []

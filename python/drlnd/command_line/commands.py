@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import drlnd
-from drlnd.command_line.options import read_changes
+from drlnd.command_line.options import read_changes, read_factors
 from drlnd.running.presets import PRESETS
 from drlnd.running.recipe import Recipe
 from drlnd.running.run import Run
+from drlnd.studies.results import is_study
 
 INTERRUPTED = 130
 
@@ -48,6 +49,21 @@ def _of_run(run: Run) -> Result:
     return Result(text, run.summary() | {"folder": str(run.folder)}, INTERRUPTED * run.interrupted)
 
 
+def study(given: Namespace) -> Result:
+    if not given.preset:
+        raise ValueError("Give a preset first, which `drlnd presets` lists.")
+    factors, others = read_factors(given.settings)
+    options = {name: getattr(given, name) for name in ("one_at_a_time", "out", "workers")}
+    options |= {"scheduler": given.scheduler, "seeds": ",".join(given.seeds)}
+    result = drlnd.study(given.preset, factors, **read_changes(others) | options)
+    rows, folder, interrupted = result.rows, result.folder, result.interrupted
+    again = " Interrupted; the same command goes on from here." if interrupted else ""
+    table = [row.to_json() for row in rows]
+    fields = {"folder": str(folder), "interrupted": interrupted, "table": table}
+    status = INTERRUPTED if interrupted else int(any(row.failed for row in rows))
+    return Result(f"{result}\nSaved in {folder}.{again}", fields, status)
+
+
 def evaluate(given: Namespace) -> Result:
     result = drlnd.evaluate(given.env, given.path, given.episodes, **_playing(given))
     spread = {"mean": result.mean, "deviation": result.deviation, "episodes": len(result.scores)}
@@ -68,7 +84,10 @@ def plot(given: Namespace) -> Result:
     out = Path(given.out or _unused("scores", ".png")).expanduser()
     if not out.suffix:
         raise ValueError(f"{out} needs an ending that names its format, such as .png or .svg.")
-    drlnd.plot_scores(*map(drlnd.load_run, given.folders)).savefig(out)
+    if any(map(is_study, given.folders)):
+        drlnd.plot_study(*map(drlnd.load_study, given.folders)).savefig(out)
+    else:
+        drlnd.plot_scores(*map(drlnd.load_run, given.folders)).savefig(out)
     return Result(f"Wrote {out}", {"out": str(out)})
 
 

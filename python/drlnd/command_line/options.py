@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 from drlnd.running.recipe import Recipe
 from drlnd.settings import Settings
+from drlnd.studies.grid import as_typed
 
 BARE = "on"  # an option with no value: true for a switch, and refused for anything else
 
@@ -31,7 +32,30 @@ def read_changes(words: Sequence[str]) -> dict[str, Any]:
             raise ValueError(f"{word!r} belongs to no option; settings are given as --name value.")
         else:  # several words are one value, as in --hidden-sizes 128 64
             changes[name] = word if changes[name] == BARE else f"{changes[name]},{word}"
-    return {name: None if str(text).lower() == "none" else text for name, text in changes.items()}
+    return {name: _value(text) for name, text in changes.items()}
+
+
+def read_factors(words: Sequence[str]) -> tuple[dict[str, list[str | None]], list[str]]:
+    """Each `--vary NAME VALUE ...`, and the other words. argparse takes -1e-3 for an option."""
+    groups: list[list[str]] = []
+    others = current = list[str]()
+    for word in words:
+        option, _, name = word.partition("=")
+        if option == "--vary":
+            groups.append(current := [name] if name else [])
+        else:
+            current = others if word.startswith("--") else current
+            current.append(word)
+    factors: dict[str, list[str | None]] = {}
+    for group in groups:
+        if len(group) < 2:
+            raise ValueError("--vary needs a setting and its values, as in --vary tau 1e-3 1e-2.")
+        factors.setdefault(group[0].replace("-", "_"), []).extend(map(_value, group[1:]))
+    return factors, others
+
+
+def _value(text: str) -> str | None:
+    return None if text.lower() == "none" else text
 
 
 def settings_help(recipe: Recipe | None) -> str:
@@ -51,13 +75,7 @@ def settings_help(recipe: Recipe | None) -> str:
 def _lines(kind: type[Settings], names: Iterable[str], values: dict[str, Any]) -> str:
     lines = []
     for name in names:
-        value = _as_typed(values[name]) if name in values else "VALUE"
+        value = as_typed(values[name]) if name in values else "VALUE"
         lines.append(f"  --{name.replace('_', '-')} {value}")
         lines.append(f"        {kind.model_fields[name].description or ''}")
     return "\n".join(lines)
-
-
-def _as_typed(value: Any) -> str:
-    if isinstance(value, dict):
-        return ",".join(f"{key}:{item}" for key, item in value.items())
-    return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)

@@ -1,0 +1,31 @@
+"""Progress of a study: a line for each run as it ends, which suits a log and a notebook alike."""
+
+import sys
+from time import monotonic
+
+from drlnd.showing.progress import _duration
+from drlnd.studies.grid import Variant
+from drlnd.studies.intervals import describe
+from drlnd.studies.results import Outcome, Study
+
+
+class StudyProgress:
+    def __init__(self, study: Study, to_do: int) -> None:
+        self.plan, self.to_do, self.done, self.started = study.plan, to_do, 0, monotonic()
+        self.total = len(self.plan.variants) * len(self.plan.seeds)
+        kept = f"{self.total - to_do} of {self.total} runs are already in {study.folder}"
+        print(f"{kept}; {to_do} to go.", file=sys.stderr, flush=True)
+
+    def add(self, variant: Variant, run: Outcome) -> None:
+        self.done += 1
+        left = self.to_do - self.done
+        if run.failed:
+            ending = f"FAILED: {run.cause}"
+        else:
+            ending = f"{len(run.scores)} episodes in {_duration(run.seconds)}"
+            ending += f", solved at {run.solved_episode}" if run.solved_episode else ""
+            ending += f", final score {describe(run.final_score, 4)}" if run.scores else ""
+        if left:
+            ending += f" | about {_duration((monotonic() - self.started) / self.done * left)} left"
+        name = f"{self.plan.label(variant)}, seed {run.seed}"
+        print(f"[{self.total - left}/{self.total}] {name}: {ending}", file=sys.stderr, flush=True)

@@ -1,0 +1,143 @@
+"""A study's results, and how they are read from its folder. Nothing here needs torch."""
+
+import json
+import math
+import statistics
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from pydantic import ConfigDict
+
+from drlnd.running.recipe import RUN_VERSION
+from drlnd.settings import Settings
+from drlnd.studies import tables
+from drlnd.studies.grid import Plan, Variant
+from drlnd.studies.intervals import estimate
+
+PLAN, OUTCOMES = "study.json", "outcomes"
+SMOOTHING = 20  # episodes in each point of a curve, and so in the final score
+MAX_FILE_BYTES = 100_000_000
+Record = TypeVar("Record", bound=Settings)
+
+
+class Outcome(Settings):
+    """One run: the content of a file in outcomes/."""
+
+    model_config = ConfigDict(allow_inf_nan=True)  # an environment may give such a score
+
+    status: Literal["finished", "diverged", "failed"]
+    cause: str | None = None
+    target: float | None = None
+    solved_episode: int | None = None
+    seconds: float = 0
+    recipe: dict[str, Any]
+    scores: list[float] = []
+
+    @property
+    def seed(self) -> int:
+        return self.recipe["seed"]
+
+    @property
+    def failed(self) -> bool:
+        return self.status != "finished"
+
+    @property
+    def episodes_to_solve(self) -> float:
+        """Infinity if the run failed or never solved the task, so that it ranks last."""
+        return math.inf if self.failed else self.solved_episode or math.inf
+
+    @property
+    def final_score(self) -> float:
+        """The mean of the last 20 episodes; minus infinity if it failed, or finished none."""
+        if self.failed or not self.scores:
+            return -math.inf
+        mean = statistics.fmean(self.scores[-SMOOTHING:])
+        return mean if math.isfinite(mean) else -math.inf
+
+
+@dataclass(repr=False)
+class Study:
+    """What `study` returns. It prints as its table."""
+
+    folder: Path
+    plan: Plan
+    outcomes: dict[tuple[str, int], Outcome]  # by variant's key and seed
+    interrupted: bool = False
+
+    def runs(self, variant: Variant) -> list[Outcome]:
+        """Those that have ended, in the order of the seeds."""
+        found = (self.outcomes.get((variant.key, seed)) for seed in self.plan.seeds)
+        return [outcome for outcome in found if outcome]
+
+    @property
+    def rows(self) -> list[tables.Row]:
+        """The table: one row for each variant."""
+        return [self._row(variant) for variant in self.plan.variants]
+
+    def _row(self, variant: Variant) -> tables.Row:
+        runs = self.runs(variant)
+        failures = {run.seed: run.cause or run.status for run in runs if run.failed}
+        episodes = [run.episodes_to_solve for run in runs]
+        solved = sum(map(math.isfinite, episodes))
+        has_target = any(run.target is not None for run in runs)
+        return tables.Row(
+            label=self.plan.label(variant),
+            values=variant.values,
+            solved=solved,
+            unsolved=len(runs) - solved - len(failures),
+            failed=len(failures),
+            waiting=len(self.plan.seeds) - len(runs),
+            episodes_to_solve=estimate(episodes) if has_target else None,
+            final_score=estimate([run.final_score for run in runs]) if runs else None,
+            failures=failures,
+        )
+
+    def __repr__(self) -> str:
+        return tables.as_text(self.rows)
+
+    def _repr_html_(self) -> str:
+        return tables.as_html(self.rows)
+
+
+def run_file(folder: Path, variant: Variant, seed: int) -> Path:
+    return folder / OUTCOMES / f"{variant.key}-{seed}.json"
+
+
+def is_study(folder: str | Path) -> bool:
+    return (Path(folder).expanduser() / PLAN).is_file()
+
+
+def load_study(folder: str | Path) -> Study:
+    """The study in a folder, as far as it has come."""
+    folder = Path(folder).expanduser()
+    if not is_study(folder):
+        raise ValueError(f"{folder} is not a study's folder: it has no {PLAN}.")
+    return gather(folder, read_plan(folder))
+
+
+def read_plan(folder: Path) -> Plan:
+    return _read(Plan, folder / PLAN)
+
+
+def gather(folder: Path, plan: Plan) -> Study:
+    """The runs in a folder that belong to a plan."""
+    outcomes = {
+        (variant.key, seed): _read(Outcome, path)
+        for variant in plan.variants
+        for seed in plan.seeds
+        if (path := run_file(folder, variant, seed)).is_file()
+    }
+    return Study(folder, plan, outcomes)
+
+
+def _read(kind: type[Record], path: Path) -> Record:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise ValueError(f"{path} is over {MAX_FILE_BYTES:,} bytes, too large for a study's file.")
+    try:
+        fields = {**json.loads(path.read_bytes())}
+        if (version := fields.pop("version", RUN_VERSION)) == RUN_VERSION:
+            return kind(**fields)
+    except (ValueError, TypeError, RecursionError) as error:
+        raise ValueError(f"{path} is not as drlnd wrote it: {error!s:.200}") from None
+    raise ValueError(f"{path} has version {version!r}; upgrade drlnd to open it.")

@@ -1,0 +1,69 @@
+"""What a worker does, here or on a cluster. Recipes come in, and plain data goes back."""
+
+import logging
+import re
+import threading
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from drlnd.running.folder import SUMMARY
+from drlnd.running.recipe import Recipe
+from drlnd.running.run import Run, load_run
+
+# torch's seed and thread count belong to the process, and a Dask worker may have several threads.
+_ONE_RUN = threading.Lock()
+
+
+def explain(error: BaseException) -> str:
+    """An error in one line, with absolute paths cut to their last part: studies get shared."""
+    message = re.sub(r"""(?<![^\s'"(])(?:[A-Za-z]:)?[/\\][^\s'"]*[/\\]""", ".../", str(error))
+    return f"{type(error).__name__}: {' '.join(message.split()):.500}"
+
+
+def resolve(recipes: list[Recipe]) -> list[dict[str, Any]]:
+    """The recipes as JSON, checked, and with every default of their agents written out.
+
+    A worker does this because it is where torch, the device and the environment have to be.
+    """
+    from drlnd.tasks.arena import open_arena
+
+    logging.getLogger("unityagents").setLevel(logging.WARNING)
+    resolved, opened = [], set()
+    for recipe in recipes:
+        config = recipe.agent_type().config_type(**recipe.settings)
+        resolved.append(recipe.replace(settings=config.model_dump(mode="json")))
+        if recipe.env is None:
+            raise ValueError("A study needs an env that can be opened by name.")
+        if (world := (recipe.env, *recipe.reset_parameters.items())) not in opened:
+            with open_arena(recipe.env, reset_parameters=recipe.reset_parameters):
+                opened.add(world)
+    return [recipe.model_dump(mode="json") for recipe in resolved]
+
+
+def play(recipe: dict[str, Any]) -> dict[str, Any]:
+    """Train exactly as `drlnd train` does. Returns the fields of an `Outcome`."""
+    from drlnd import DivergedError
+    from drlnd.running.training import train_recipe
+
+    logging.getLogger("unityagents").setLevel(logging.WARNING)
+    status, cause = "finished", None
+    with _ONE_RUN, TemporaryDirectory(prefix="drlnd-", ignore_cleanup_errors=True) as scratch:
+        folder = Path(scratch)
+        try:
+            if train_recipe(Recipe(**recipe), folder, progress=False).interrupted:
+                raise KeyboardInterrupt  # a terminal's Ctrl+C reaches the workers too
+        except DivergedError as error:
+            # The rest of its message points to the folder, which is about to go.
+            status, cause = "diverged", str(error).partition(", so training stopped")[0]
+        except Exception as error:
+            status, cause = "failed", explain(error)
+        run = load_run(folder) if (folder / SUMMARY).exists() else Run(folder, None)
+    return {
+        "status": status,
+        "cause": cause,
+        "target": run.target,
+        "solved_episode": run.solved_episode,
+        "seconds": run.summary()["seconds"],
+        "scores": run.scores,
+    }
