@@ -6,8 +6,7 @@ import numpy as np
 
 from unityagents.brain import BrainParameters
 from unityagents.exception import UnityActionException
-
-FLOAT32 = np.dtype(np.float32)
+from unitysim.simulator import FLOAT32
 
 
 def vector_actions(value: Any, brain: BrainParameters, agents: int) -> np.ndarray:
@@ -15,12 +14,11 @@ def vector_actions(value: Any, brain: BrainParameters, agents: int) -> np.ndarra
     size = brain.vector_action_space_size
     discrete = brain.vector_action_space_type == "discrete"
     shape = (agents, 1 if discrete else size)
-    if type(value) is np.ndarray and value.dtype is FLOAT32 and value.shape == shape:
-        actions = np.ascontiguousarray(value)
-    elif value is None:
+    if value is None:
         return np.zeros(shape, FLOAT32)
-    else:
-        actions = reshaped(numbers(value, "actions"), shape, brain.brain_name)
+    actions = numbers(value, "actions")
+    if actions.shape != shape:
+        actions = reshaped(actions, shape, brain.brain_name)
 
     if discrete:
         for choice in set(actions.ravel().tolist()):
@@ -45,14 +43,12 @@ def vector_actions(value: Any, brain: BrainParameters, agents: int) -> np.ndarra
 def reshaped(actions: np.ndarray, shape: tuple[int, int], brain_name: str) -> np.ndarray:
     """Any layout with the right total will do, except the one that would swap agents' actions."""
     agents, width = shape
-    if actions.shape == shape:
-        return actions
     if actions.size != agents * width:
         raise UnityActionException(
             f"{brain_name} takes {agents * width} action values ({width} for each of {agents} "
             f"agents), but got {actions.size}, in shape {actions.shape}."
         )
-    if agents != width and actions.squeeze().shape == (width, agents):
+    if actions.ndim > 1 and agents != width and actions.squeeze().shape == (width, agents):
         raise UnityActionException(
             f"The actions look transposed: {brain_name} takes one row for each agent, "
             f"shape {shape}, but got {actions.shape}."
@@ -93,6 +89,6 @@ def numbers(value: Any, what: str) -> np.ndarray:
 
 def without_tensors(value: Any) -> Any:
     """NumPy refuses a tensor that has a gradient or lies on a GPU; `tolist` takes them all."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [without_tensors(item) for item in value]
     return value.tolist() if hasattr(value, "tolist") else value

@@ -172,16 +172,16 @@ class UnityEnvironment:
     ) -> AllBrainInfo:
         """Act once. Each argument is a dict by brain name or, with one brain, the bare value."""
         agents = self._waiting_agents()
-        given = self._by_brain(vector_action)
-        actions = {
-            name: checked.vector_actions(given.get(name), self.brains[name], agents[name])
-            for name in self._academy.external_brain_names
-        }
-        memories, texts = {}, {}
-        for name, value in self._by_brain(memory).items():
-            memories[name] = checked.memories(value, agents[name])
-        for name, value in self._by_brain(text_action).items():
-            texts[name] = checked.text_actions(value, agents[name])
+        given, brains = self._by_brain(vector_action), self._academy.brains
+        actions, memories, texts = {}, {}, {}
+        for name in self._academy.external_brain_names:
+            actions[name] = checked.vector_actions(given.get(name), brains[name], agents[name])
+        if memory is not None:
+            for name, value in self._by_brain(memory).items():
+                memories[name] = checked.memories(value, agents[name])
+        if text_action is not None:
+            for name, value in self._by_brain(text_action).items():
+                texts[name] = checked.text_actions(value, agents[name])
         self.communicator.step(actions, memories, texts)
         return self._brain_infos()
 
@@ -274,9 +274,9 @@ class UnityEnvironment:
 
     def _waiting_agents(self) -> dict[str, int]:
         """How many agents of each brain wait for an action. Raises if no step is possible."""
-        if self.communicator.closed:
-            raise closed()
         communicator = self.communicator
+        if communicator.closed:
+            raise closed()
         communicator.catch_up()
         if communicator.global_done is None:
             raise UnityActionException("Call reset() before the first step().")

@@ -8,6 +8,7 @@ from unityagents.exception import UnityEnvironmentException
 from unitysim import Brain, Outcome, Simulator
 
 PREFIX = "sim:"
+FLOAT64 = np.dtype(np.float64)
 
 
 def describe(brain: Brain) -> Academy:
@@ -35,6 +36,7 @@ class SimulatorCommunicator(Communicator):
         self.file_name = PREFIX + name
         self._brain_name = simulator.brain.name
         self.agents = {self._brain_name: simulator.agents}
+        self._agent_ids = list(range(simulator.agents))
 
     def reset(self, train_mode: bool, parameters: dict[str, float]) -> None:
         try:
@@ -42,9 +44,7 @@ class SimulatorCommunicator(Communicator):
         except ValueError as error:
             raise UnityEnvironmentException(str(error)) from None
         self.global_done = self._outcome.global_done
-        brain = self.simulator.brain
-        width = 1 if brain.discrete else brain.action_size
-        self._actions = np.zeros((self.simulator.agents, width), np.float32)
+        self._actions = np.zeros(self.simulator.action_shape, np.float32)
         self._memories: dict[str, np.ndarray] = {}
         self._texts: dict[str, list[str]] = {}
 
@@ -65,7 +65,7 @@ class SimulatorCommunicator(Communicator):
         outcome, agents = self._outcome, self.simulator.agents
         done = outcome.done.tolist()
         # Unity sends back what each agent was given, unless the agent has just been reset.
-        actions = self._actions.astype(np.float64)
+        actions = self._actions.astype(FLOAT64)
         memories = np.zeros((0, 0))
         if brain_name in self._memories and self._memories[brain_name].size and not all(done):
             memories = np.where(outcome.done[:, None], 0, self._memories[brain_name].astype(float))
@@ -73,15 +73,10 @@ class SimulatorCommunicator(Communicator):
         if any(done):
             actions[outcome.done] = 0
             texts = ["" if over else text for text, over in zip(texts, done, strict=True)]
+        observations, rewards = outcome.observations.astype(FLOAT64), outcome.rewards.tolist()
+        ids, max_reached = self._agent_ids.copy(), outcome.max_reached.tolist()
+        no_text = [""] * agents
+        # By position, because a class that is called with keywords costs a microsecond more.
         return BrainInfo(
-            visual_observation=[],
-            vector_observation=outcome.observations.astype(np.float64),
-            text_observations=[""] * agents,
-            memory=memories,
-            reward=outcome.rewards.tolist(),
-            agents=list(range(agents)),
-            local_done=done,
-            vector_action=actions,
-            text_action=texts,
-            max_reached=outcome.max_reached.tolist(),
+            [], observations, no_text, memories, rewards, ids, done, actions, texts, max_reached
         )

@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 
 from unitysim.random_stream import draw, seeded_copies, uniform
-from unitysim.simulator import Brain, Outcome, Simulator
+from unitysim.simulator import FLOAT32, Brain, Outcome, Simulator
 
 DT = 0.02
 TICKS_PER_STEP = 5
@@ -59,28 +59,24 @@ class Banana(Simulator):
         self.final_observations = np.zeros((copies, OBSERVATION_SIZE), np.float32)
 
     def reset(self, parameters: Mapping[str, float] | None = None) -> Outcome:
-        outcome = self._outcome(done=False)
-        self._start_episode(outcome.observations)
-        return outcome
+        return self.outcome(self._start_episode(), np.zeros(self.agents, FLOAT32))
 
     def step(self, actions: np.ndarray) -> Outcome:
         actions = self.checked(actions)
+        observations = np.empty(self.observation_shape, FLOAT32)
+        rewards = np.zeros(self.agents, FLOAT32)
+        step_fields(self.bodies, self.streams, actions, rewards, observations)
         self.steps[0] = steps = self.steps.item() + 1
-        outcome = self._outcome(done=steps == EPISODE_STEPS)
-        step_fields(self.bodies, self.streams, actions, outcome.rewards, outcome.observations)
-        if outcome.global_done:
-            self.final_observations = outcome.observations.copy()
-            self._start_episode(outcome.observations)
-        return outcome
+        if steps != EPISODE_STEPS:
+            return self.outcome(observations, rewards)
+        self.final_observations = observations
+        return self.outcome(self._start_episode(), rewards, done=True, global_done=True)
 
-    def _start_episode(self, observations: np.ndarray) -> None:
+    def _start_episode(self) -> np.ndarray:
         self.steps[0] = 0
+        observations = np.empty(self.observation_shape, FLOAT32)
         reset_fields(self.bodies, self.streams, observations)
-
-    def _outcome(self, done: bool) -> Outcome:
-        observations = np.empty((self.agents, OBSERVATION_SIZE), np.float32)
-        flags = np.full(self.agents, done)
-        return Outcome(observations, np.zeros(self.agents, np.float32), flags, flags.copy(), done)
+        return observations
 
 
 class Layout(NamedTuple):

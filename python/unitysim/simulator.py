@@ -7,6 +7,9 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+# NumPy takes these faster than np.float32 and bool, and every step makes several arrays.
+FLOAT32, BOOL = np.dtype(np.float32), np.dtype(bool)
+
 
 class Outcome(NamedTuple):
     """What Unity reports after a reset or a step. One row is one agent; the arrays are new.
@@ -46,6 +49,8 @@ class Simulator(ABC):
     def __init__(self, copies: int = 1, seed: int = 0) -> None:
         self.copies = copies
         self.agents = copies * self.agents_per_copy
+        self.action_shape = self.agents, 1 if self.brain.discrete else self.brain.action_size
+        self.observation_shape = self.agents, self.brain.observation_size * self.brain.stack
 
     @abstractmethod
     def reset(self, parameters: Mapping[str, float] | None = None) -> Outcome:
@@ -56,13 +61,24 @@ class Simulator(ABC):
         """Play C-ordered float32 actions: (agents, action_size), or (agents, 1) if discrete."""
 
     def checked(self, actions: np.ndarray) -> np.ndarray:
-        """A copy in the one layout that is compiled. Numba itself checks no bounds."""
-        actions = np.array(actions, np.float32, order="C")
-        expected = self.agents, 1 if self.brain.discrete else self.brain.action_size
-        if actions.shape != expected:
-            name = type(self).__name__
+        """The actions in the one layout that is compiled. Numba itself checks no bounds."""
+        actions = np.asarray(actions, FLOAT32)
+        if actions.shape != self.action_shape:
+            name, expected = type(self).__name__, self.action_shape
             raise ValueError(f"{name} takes actions of shape {expected}, not {actions.shape}.")
-        return actions
+        return actions if actions.flags.carray else actions.copy()
+
+    def outcome(
+        self,
+        observations: np.ndarray,
+        rewards: np.ndarray,
+        done: bool = False,
+        global_done: bool = False,
+    ) -> Outcome:
+        """An outcome in which either nobody is done, or everybody has reached the time limit."""
+        flags = np.ones(self.agents, BOOL) if done else np.zeros(self.agents, BOOL)
+        # The same as Outcome(...), without a call through the named tuple's Python constructor.
+        return tuple.__new__(Outcome, (observations, rewards, flags, flags.copy(), global_done))
 
     def snapshot(self) -> dict[str, np.ndarray]:
         """A copy of the whole state, from which `restore` continues exactly."""

@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 
 from unitysim.random_stream import draw, seeded_copies, uniform
-from unitysim.simulator import Brain, Outcome, Simulator
+from unitysim.simulator import BOOL, FLOAT32, Brain, Outcome, Simulator
 
 DT = 0.02
 TICKS_PER_STEP = 5
@@ -85,13 +85,14 @@ class Tennis(Simulator):
         first = not self.frames.any()  # nothing has been observed yet
         reset_courts(self.bodies, self.referees, self.frames, self.streams, first)
         self.steps[0] = 0
-        return Outcome(self.frames.copy(), *self._blank_report(), global_done=False)
+        return self.outcome(self.frames.copy(), np.zeros(self.agents, FLOAT32))
 
     def step(self, actions: np.ndarray) -> Outcome:
         actions = self.checked(actions)
         self.steps[0] = steps = self.steps.item() + 1
         global_done = self.copies == 1 and steps >= STEPS_WITHOUT_RESET
-        rewards, done, max_reached = self._blank_report()
+        rewards = np.zeros(self.agents, FLOAT32)
+        done, max_reached = np.zeros(self.agents, BOOL), np.zeros(self.agents, BOOL)
         step_courts(
             self.bodies,
             self.referees,
@@ -105,11 +106,6 @@ class Tennis(Simulator):
             global_done,
         )
         return Outcome(self.frames.copy(), rewards, done, max_reached, global_done)
-
-    def _blank_report(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """No rewards, nobody done, no limit reached."""
-        rows = self.agents
-        return np.zeros(rows, np.float32), np.zeros(rows, bool), np.zeros(rows, bool)
 
 
 # Steps and episodes

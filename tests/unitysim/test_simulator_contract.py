@@ -147,3 +147,17 @@ def test_final_observations_close_the_old_episode(name):
         moving.extend(final[outcome.done, velocity].any(axis=1))
     assert len(moving) >= 3 * simulator.agents
     assert np.mean(moving) > 0.5
+
+
+@pytest.mark.parametrize("layout", ["read-only", "strided", "float64"])
+def test_actions_in_any_layout_reach_the_compiled_step_in_one(layout):
+    simulator = started("Reacher20")
+    actions = random_actions(simulator, np.random.default_rng(0))
+    given = {
+        "read-only": np.broadcast_to(actions, actions.shape),
+        "strided": np.asfortranarray(actions),
+        "float64": actions.astype(float),
+    }[layout]
+    checked = simulator.checked(given)
+    assert checked.flags.carray and checked.dtype == np.float32
+    assert np.array_equal(checked, actions)

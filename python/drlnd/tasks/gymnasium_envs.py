@@ -81,7 +81,10 @@ class SimulatorVectorEnv(VectorEnv):
         observations, rewards, done, truncated, global_done = self.driver.step(
             actions, self.action_space
         )
-        simulator, info = self.driver.simulator, dict[str, Any]()
+        info: Info = {}
+        if True not in done.tobytes():  # nearly always, and quicker to ask of bytes than of NumPy
+            return observations, rewards, done, truncated, info
+        simulator = self.driver.simulator
         for row in done.nonzero()[0].tolist():
             final = {"final_obs": simulator.final_observations[row].copy(), "final_info": {}}
             info = self._add_info(info, final, row)
@@ -119,18 +122,18 @@ class Driver:
     def step(self, actions: Any, space: Space) -> Outcome:
         if not self.started:
             raise gymnasium.error.ResetNeeded("Call reset() before step().")
-        actions, brain = np.array(actions, np.float32, order="C"), self.simulator.brain
+        actions, brain = np.asarray(actions, np.float32), self.simulator.brain
         if actions.shape != space.shape:
             raise ValueError(
                 f"{self.task} takes actions of shape {space.shape}, not {actions.shape}."
             )
-        if np.isnan(actions).any():
+        if np.count_nonzero(np.isnan(actions)):
             raise ValueError(f"An action is NaN, so {self.task} took no step.")
-        if brain.discrete and not set(actions.flat) <= set(range(brain.action_size)):
+        if brain.discrete and not set(actions.ravel().tolist()) <= set(range(brain.action_size)):
             raise ValueError(
                 f"{self.task}'s actions are the integers 0 to {brain.action_size - 1}."
             )
-        return self.simulator.step(actions.reshape(self.simulator.agents, -1))
+        return self.simulator.step(actions.reshape(self.simulator.action_shape))
 
 
 def spaces(brain: Brain, agents: int) -> tuple[Space, Space]:

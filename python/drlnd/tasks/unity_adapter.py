@@ -43,6 +43,9 @@ class UnityVectorEnv(VectorEnv):
 
     def step(self, actions: np.ndarray) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         observations, rewards, done, max_reached, global_done = self.unity.step_arrays(actions)
+        # Nearly always nobody is done, and searching bytes is several times quicker than NumPy.
+        if not (global_done or True in done.tobytes()):
+            return observations, rewards, done, max_reached, {}
         if global_done or np.count_nonzero(done) == self.num_envs:  # as the course's loop does
             observations, _ = self.reset()
         return observations, rewards, done & ~max_reached, max_reached, {}

@@ -7,7 +7,7 @@ import numpy as np
 
 from unitysim.random_stream import seeded
 from unitysim.reacher import physics
-from unitysim.simulator import Brain, Outcome, Simulator
+from unitysim.simulator import FLOAT32, Brain, Outcome, Simulator
 
 EPISODE_STEPS = 1001  # Unity notices its limit of 4,000 ticks at the next decision
 # The ends are far past any use, and keep the goal's angle and reach finite in float32.
@@ -27,7 +27,7 @@ class Reacher(Simulator):
         self.stream = seeded(seed)
         self.parameters = np.array(list(self.brain.reset_parameters.values()), np.float32)
         self.steps = np.zeros(1, np.int64)
-        self.final_observations = np.zeros((copies, self.brain.observation_size), np.float32)
+        self.final_observations = np.zeros(self.observation_shape, np.float32)
         physics.hang(self.blocks)
 
     def reset(self, parameters: Mapping[str, float] | None = None) -> Outcome:
@@ -36,18 +36,18 @@ class Reacher(Simulator):
             check_parameter(name, value)
             chosen[name] = value
         self.parameters[:] = list(chosen.values())
-        return self._outcome(self._begin_episode(), np.zeros(self.agents, np.float32), done=False)
+        return self.outcome(self._begin_episode(), np.zeros(self.agents, FLOAT32))
 
     def step(self, actions: np.ndarray) -> Outcome:
         actions = self.checked(actions)
-        observations = np.empty(self.final_observations.shape, np.float32)
-        rewards = np.empty(self.agents, np.float32)
+        observations = np.empty(self.observation_shape, FLOAT32)
+        rewards = np.empty(self.agents, FLOAT32)
         physics.step(self.blocks, self.parameters, actions, observations, rewards)
         self.steps[0] = steps = self.steps.item() + 1
         if steps < EPISODE_STEPS:
-            return self._outcome(observations, rewards, done=False)
+            return self.outcome(observations, rewards)
         self.final_observations = observations
-        return self._outcome(self._begin_episode(), rewards, done=True)
+        return self.outcome(self._begin_episode(), rewards, done=True)
 
     def _begin_episode(self) -> np.ndarray:
         _, goal_speed = self.parameters
@@ -57,10 +57,6 @@ class Reacher(Simulator):
         observations = np.empty_like(self.final_observations)
         physics.observe(self.blocks, observations)
         return observations
-
-    def _outcome(self, observations: np.ndarray, rewards: np.ndarray, done: bool) -> Outcome:
-        flags = np.ones(self.agents, bool) if done else np.zeros(self.agents, bool)
-        return Outcome(observations, rewards, flags, flags.copy(), False)
 
 
 def check_parameter(name: str, value: float) -> None:

@@ -1,13 +1,10 @@
-"""One tick of one arm as Unity's PhysX computes it. docs/reacher.md has the equations.
-
-Numba's cache watches this file alone: after a change to algebra.py, save this one too.
-"""
+"""One tick of one arm as Unity's PhysX computes it. docs/reacher.md has the equations."""
 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from unitysim.compiling import compiled
 from unitysim.random_stream import draw, uniform
 from unitysim.reacher.algebra import (
     HALF,
@@ -293,7 +290,7 @@ def store_link(block: np.ndarray, lane: int, field: int, link: Link) -> None:
     store(block, lane, field + 10, link.velocity)
 
 
-@njit(cache=True)
+@compiled
 def hang(blocks: np.ndarray) -> None:
     """Put every lane at rest, the spare ones too, so that none computes with nonsense."""
     upper = Link((ZERO, Real(-4), ZERO), HANGING, ORIGIN, ORIGIN)
@@ -305,7 +302,7 @@ def hang(blocks: np.ndarray) -> None:
             store_link(blocks[index], lane, LOWER, lower)
 
 
-@njit(cache=True)
+@compiled
 def draw_goals(blocks: np.ndarray, arms: int, stream: np.ndarray, top_speed: Real) -> None:
     for arm in range(arms):
         block, lane = blocks[arm // LANES], arm % LANES
@@ -315,7 +312,7 @@ def draw_goals(blocks: np.ndarray, arms: int, stream: np.ndarray, top_speed: Rea
         store(block, lane, GOAL, goal_centre(angle))
 
 
-@njit(cache=True)
+@compiled
 def observe(blocks: np.ndarray, observations: np.ndarray) -> None:
     for arm in range(len(observations)):
         block, lane, row = blocks[arm // LANES], arm % LANES, observations[arm]
@@ -327,7 +324,7 @@ def observe(blocks: np.ndarray, observations: np.ndarray) -> None:
         row[32] = block[GOAL_SPEED * LANES + lane]
 
 
-@njit(cache=True, error_model="numpy")
+@compiled
 def step(
     blocks: np.ndarray,
     parameters: np.ndarray,
