@@ -79,8 +79,9 @@ Count = Annotated[int, Field(ge=1, le=10**12), BeforeValidator(_number)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]  # Unity's seed is an int32
 ResetParameters = Annotated[dict[str, float], BeforeValidator(pairs)]
 BatchSize = Annotated[int, Field(ge=2, le=2**17), BeforeValidator(_number)]
+LayerSize = Annotated[int, Field(ge=1, le=4096)]
 LayerSizes = Annotated[
-    tuple[Annotated[int, Field(ge=1, le=4096)], ...],
+    tuple[LayerSize, ...],
     Field(min_length=1, max_length=8),
     BeforeValidator(_items),
 ]

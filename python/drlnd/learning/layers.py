@@ -50,7 +50,8 @@ def _in_torch(layer: nn.Module, device: torch.device, values: np.ndarray) -> np.
 
 
 def _arrays(layer: nn.Module) -> list[np.ndarray]:
-    return [tensor.numpy() for tensor in layer.state_dict().values() if tensor.is_floating_point()]
+    names = ("weight", "bias", "running_mean", "running_var")
+    return [getattr(layer, name).detach().numpy() for name in names if hasattr(layer, name)]
 
 
 class Kind(NamedTuple):
@@ -80,17 +81,22 @@ KINDS: dict[type[nn.Module], Kind] = {
 }
 
 
+def _played_type(layer: nn.Module) -> type[nn.Module]:
+    """A layer that differs from a known one only while it trains names that one as `plays_as`."""
+    return getattr(type(layer), "plays_as", type(layer))
+
+
 def describe(layers: nn.Sequential) -> list[list[Any]]:
     """The layers as plain data: each one's class name, then its arguments."""
     rows = []
     for layer in layers:
-        name, kind = type(layer).__name__, KINDS.get(type(layer))
+        name, kind = _played_type(layer).__name__, KINDS.get(_played_type(layer))
         if kind is None:
             known = ", ".join(layer_type.__name__ for layer_type in KINDS)
             raise ValueError(f"A checkpoint cannot describe a {name} layer; it knows {known}.")
         rows.append([name, *(getattr(layer, argument) for argument in kind.arguments)])
         with torch.device("meta"):
-            if rebuild(rows[-1:])[0].state_dict().keys() != layer.state_dict().keys():
+            if rebuild(rows[-1:])[0].state_dict().keys() - layer.state_dict().keys():
                 raise ValueError(f"A checkpoint cannot describe the options of {layer}.")
     return rows
 
@@ -106,5 +112,5 @@ def in_numpy(layers: nn.Sequential) -> list[Function]:
     device = next(layers.parameters()).device
     if device.type != "cpu":
         return [partial(_in_torch, layers, device)]
-    twins = [(layer, KINDS[type(layer)].twin) for layer in layers]
+    twins = [(layer, KINDS[_played_type(layer)].twin) for layer in layers]
     return [twin(layer) if twin else partial(_in_torch, layer, device) for layer, twin in twins]

@@ -1,7 +1,7 @@
 """Building networks, and the target copies that trail them."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 from typing import Generic, Literal, TypeVar
@@ -18,12 +18,15 @@ _batch_norms: WeakKeyDictionary[nn.Module, list[nn.BatchNorm1d]] = WeakKeyDictio
 
 
 def hidden_layers(
-    sizes: Sequence[int], norm: Norm | None = None, activation: type[nn.Module] = nn.ReLU
+    sizes: Sequence[int],
+    norm: Norm | None = None,
+    activation: type[nn.Module] = nn.ReLU,
+    linear: Callable[[int, int], nn.Module] = nn.Linear,
 ) -> list[nn.Module]:
     """Activated linear layers through `sizes`. Only the first is normalised."""
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(sizes):
-        layers += [nn.Linear(inputs, outputs), activation()]
+        layers += [linear(inputs, outputs), activation()]
     if layers and norm == "layer":
         layers.insert(1, nn.LayerNorm(sizes[1]))  # before the activation
     if layers and norm == "batch":

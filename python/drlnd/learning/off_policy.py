@@ -14,13 +14,15 @@ from drlnd.learning.replay import ReplayBuffer, Sample
 from drlnd.learning.schedule import PeriodSchedule, ShareSchedule
 from drlnd.settings import BatchSize, Count, Positive, Share, Whole
 
+Steps = Annotated[int, Field(ge=1, le=1000)]
+
 
 class OffPolicyConfig(BaseConfig):
     """How experience is kept and replayed."""
 
     gamma: Share = 0.9
     """The discount: how much a reward one step later is worth."""
-    n_step: Annotated[int, Field(ge=1, le=1000)] = 3
+    n_step: Steps = 3
     """Steps of real reward in a target before the network's estimate takes over."""
     reward_scale: Positive = 50.0
     """Rewards are multiplied by this for learning. Scores stay as they are."""
@@ -104,6 +106,11 @@ class OffPolicyAgent(BaseAgent[AnyConfig]):
     def translate(self, sample: Sample) -> Batch:
         """A raw sample as the networks see it. The normaliser learns from it on the way."""
         translator = self.policy.translator
+        if translator.view and translator.view.mirror:
+            half = slice(None, None, 2)  # not the first half: a draw by priority comes in order
+            translator.view.mirror.reflect(
+                sample.states[half], sample.actions[half], sample.next_states[half]
+            )
         if translator.normaliser:
             translator.normaliser.update(sample.states)
         arrays = [

@@ -79,7 +79,7 @@ class Training:
             elif self.steps >= last_step:
                 break
             else:
-                episodes.step(agent.act, agent.step)
+                episodes.step(agent.choose, agent.step)
                 self.steps += 1
                 if self.steps % REVIEW_STEPS:
                     continue
@@ -94,7 +94,10 @@ class Training:
                 spent = time.perf_counter() - start - self.seconds
                 next_save = self.seconds + max(SAVE_SECONDS, spent / SAVE_SHARE)
         self.seconds = time.perf_counter() - start
-        self._review()
+        if stop.requested:  # a review now could pick another best than an unbroken run does
+            self._sound_weights()
+        else:
+            self._review()
 
     def has_reached_goal(self) -> bool:
         out_of_steps = self.steps >= (self.recipe.steps or math.inf)

@@ -1,10 +1,10 @@
 """Recipes by name."""
 
-from drlnd.running.presets import ddpg, ppo, tennis
+from drlnd.running.presets import ddpg, dqn, ppo, tennis
 from drlnd.running.recipe import Recipe
 from drlnd.settings import suggestion
 
-PRESETS = ddpg.PRESETS | ppo.PRESETS | tennis.PRESETS
+PRESETS = ddpg.PRESETS | ppo.PRESETS | tennis.PRESETS | dqn.PRESETS
 
 
 def find_preset(name: str) -> Recipe:

@@ -6,7 +6,22 @@ from importlib import import_module
 
 import numpy as np
 
-NAMES = ("reacher", "tennis")  # each is a module here that defines VIEW
+NAMES = ("reacher", "tennis", "banana")  # each is a module here that defines VIEW
+
+
+@dataclass(frozen=True)
+class Mirror:
+    """A symmetry of a task with discrete actions: a mirrored transition is just as true."""
+
+    order: np.ndarray  # a mirrored observation is observation[order] * signs
+    signs: np.ndarray
+    actions: np.ndarray  # each action's mirror image
+
+    def reflect(self, states: np.ndarray, actions: np.ndarray, next_states: np.ndarray) -> None:
+        """Mirror transitions in place."""
+        for observations in (states, next_states):
+            observations[:] = observations.take(self.order, axis=1) * self.signs
+        actions[:] = self.actions[actions.astype(int)]
 
 
 @dataclass(frozen=True)
@@ -21,6 +36,7 @@ class View:
     features: Callable[[np.ndarray], np.ndarray]
     # (rows, state_size) -> orthogonal (rows, action_size, action_size): action = frame @ output
     frames: Callable[[np.ndarray], np.ndarray] | None = None
+    mirror: Mirror | None = None  # replay shows half of each batch in it
 
 
 def find_view(name: str) -> View:
