@@ -7,13 +7,13 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from importlib import import_module
 from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import loky
 
+from drlnd.studies.worker import warm_up
 from unityagents.guard import guard
 
 TRIES = 3  # a run whose worker dies this often is taken to be the cause
@@ -30,7 +30,8 @@ class Processes(Executor):
     They are loky's, which do not run the user's script again as multiprocessing's do.
     """
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, warm_up: Callable[[], None]) -> None:
+        self._warm_up = warm_up
         # A killed worker cannot clear its temporary files, so they go where we can.
         self._scratch = TemporaryDirectory(prefix="drlnd-", ignore_cleanup_errors=True)
         self._threads = ThreadPoolExecutor(count)
@@ -58,7 +59,7 @@ class Processes(Executor):
         pool = loky.ProcessPoolExecutor(
             1, initializer=_prepare, initargs=(os.getpid(),), env=variables
         )
-        pool.submit(int)  # starts it now, so that all wait for torch at the same time
+        pool.submit(self._warm_up)  # now, so that all wait for torch at the same time
         return pool
 
     def _call(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
@@ -81,7 +82,6 @@ def _prepare(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the study ends its workers itself
     threading.Thread(target=guard, args=(parent, os.getpid()), daemon=True).start()  # unless killed
     sys.stdout = sys.stderr  # standard output is for the result alone
-    import_module("drlnd.running.training")
 
 
 @contextmanager
@@ -96,7 +96,7 @@ def open_executor(workers: int | None, scheduler: str | None, runs: int) -> Iter
         return
     if workers is not None and not (isinstance(workers, int) and 1 <= workers <= MAX_WORKERS):
         raise ValueError(f"workers must be from 1 to {MAX_WORKERS:,}, not {workers!r}.")
-    with Processes(min(workers or loky.cpu_count(), runs)) as processes:
+    with Processes(min(workers or loky.cpu_count(), runs), warm_up) as processes:
         yield processes
 
 

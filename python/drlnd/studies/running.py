@@ -61,7 +61,7 @@ def study(
             seeds=seeds,
             variants=variants,
         )
-        with _claim(folder):
+        with claim(folder):
             result = gather(folder, plan)
             writing.write_plan(result)
             try:
@@ -72,7 +72,7 @@ def study(
     return result
 
 
-def _claim(folder: Path) -> AbstractContextManager[Path]:
+def claim(folder: Path) -> AbstractContextManager[Path]:
     if is_study(folder):
         read_plan(folder)  # someone else's study.json, or a later version's, is not overwritten
         return locked(folder)

@@ -3,6 +3,7 @@
 import logging
 import re
 import threading
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,6 +14,10 @@ from drlnd.running.run import Run, load_run
 
 # torch's seed and thread count belong to the process, and a Dask worker may have several threads.
 _ONE_RUN = threading.Lock()
+
+
+def warm_up() -> None:
+    import_module("drlnd.running.training")
 
 
 def explain(error: BaseException) -> str:
