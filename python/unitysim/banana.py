@@ -1,15 +1,12 @@
-"""Banana: collect the yellow bananas and avoid the blue. docs/banana.md has the rules in words.
-
-The compiled functions share one file because Numba's cache notices edits to that file only.
-"""
+"""Banana: collect the yellow bananas and avoid the blue. docs/banana.md has the rules in words."""
 
 import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from unitysim.compiling import compiled, helper
 from unitysim.random_stream import draw, seeded_copies, uniform
 from unitysim.simulator import FLOAT32, Brain, Outcome, Simulator
 
@@ -103,7 +100,7 @@ def layout(snapshot: Mapping[str, np.ndarray], field: int = 0) -> Layout:
 # Steps and episodes
 
 
-@njit(cache=True)
+@compiled
 def step_fields(
     bodies: np.ndarray,
     streams: np.ndarray,
@@ -117,14 +114,14 @@ def step_fields(
         observe(bodies[field], observations[field])
 
 
-@njit(cache=True)
+@compiled
 def reset_fields(bodies: np.ndarray, streams: np.ndarray, observations: np.ndarray) -> None:
     for field in range(len(bodies)):
         lay_out(bodies[field], streams[field])
         observe(bodies[field], observations[field])
 
 
-@njit(cache=True)
+@helper
 def lay_out(bodies: np.ndarray, stream: np.ndarray) -> None:
     for _ in range(3):
         draw(stream)  # the build overwrites what it makes of these
@@ -136,13 +133,13 @@ def lay_out(bodies: np.ndarray, stream: np.ndarray) -> None:
         face(bodies, body, np.float64(yaw))
 
 
-@njit(cache=True)
+@helper
 def scatter(bodies: np.ndarray, body: int, stream: np.ndarray) -> None:
     for axis in (X, Z):
         bodies[body, axis] = uniform(stream, -SPAWN_DISTANCE, SPAWN_DISTANCE)
 
 
-@njit(cache=True)
+@helper
 def face(bodies: np.ndarray, body: int, yaw: float) -> None:
     angle = math.radians(yaw)
     bodies[body, YAW] = yaw
@@ -152,7 +149,7 @@ def face(bodies: np.ndarray, body: int, yaw: float) -> None:
 # One tick
 
 
-@njit(cache=True)
+@helper
 def tick(bodies: np.ndarray, stream: np.ndarray, action: float) -> int:
     """Play 0.02 s, and return the reward."""
     brake(bodies)
@@ -167,14 +164,14 @@ def tick(bodies: np.ndarray, stream: np.ndarray, action: float) -> int:
     return respawn(bodies, stream, eaten)
 
 
-@njit(cache=True)
+@helper
 def brake(bodies: np.ndarray) -> None:
     if length(velocity(bodies, AGENT)) > BRAKING_SPEED:
         for component in (VX, VY, VZ):
             bodies[AGENT, component] *= BRAKING
 
 
-@njit(cache=True)
+@helper
 def steer(bodies: np.ndarray, action: float) -> None:
     if action in (FORWARD, BACKWARD):
         forward = (bodies[AGENT, SIN], 0.0, bodies[AGENT, COS])
@@ -183,7 +180,7 @@ def steer(bodies: np.ndarray, action: float) -> None:
         face(bodies, AGENT, (bodies[AGENT, YAW] + (TURN if action == TURN_RIGHT else -TURN)) % 360)
 
 
-@njit(cache=True)
+@helper
 def moving_bodies(bodies: np.ndarray) -> list[int]:
     """The agent, and the few bananas that do not lie still on the floor."""
     moving = [AGENT]
@@ -194,14 +191,14 @@ def moving_bodies(bodies: np.ndarray) -> list[int]:
     return moving
 
 
-@njit(cache=True)
+@helper
 def apply_gravity_and_drag(bodies: np.ndarray, body: int) -> None:
     bodies[body, VY] -= GRAVITY * DT
     for component in (VX, VY, VZ):
         bodies[body, component] *= 1 - (AGENT_DRAG if body == AGENT else BANANA_DRAG) * DT
 
 
-@njit(cache=True)
+@helper
 def eat(bodies: np.ndarray) -> list[int]:
     """Collide with every banana that the agent touches, and list them."""
     eaten = []
@@ -215,7 +212,7 @@ def eat(bodies: np.ndarray) -> list[int]:
     return eaten
 
 
-@njit(cache=True)
+@helper
 def widest_gap(bodies: np.ndarray, banana: int) -> tuple[float, Vector]:
     """Of the five axes that could separate agent and banana, the one with the least overlap."""
     axes = (
@@ -234,7 +231,7 @@ def widest_gap(bodies: np.ndarray, banana: int) -> tuple[float, Vector]:
     return widest, normal
 
 
-@njit(cache=True)
+@helper
 def collide(bodies: np.ndarray, banana: int, normal: Vector) -> None:
     """Stop the approach along `normal`, and as much of the sliding as friction can."""
     relative = added(velocity(bodies, AGENT), -1.0, velocity(bodies, banana))
@@ -250,7 +247,7 @@ def collide(bodies: np.ndarray, banana: int, normal: Vector) -> None:
     accelerate(bodies, banana, 1 - agent_share, change)
 
 
-@njit(cache=True)
+@helper
 def meet_walls_and_floor(bodies: np.ndarray, body: int) -> None:
     for axis, direction in ((X, (1.0, 0.0, 0.0)), (Z, (0.0, 0.0, 1.0))):
         limit = WALL_DISTANCE - reach(bodies, body, direction)
@@ -258,7 +255,7 @@ def meet_walls_and_floor(bodies: np.ndarray, body: int) -> None:
     stop_at(bodies, body, Y, -1.0, -FLOOR_Y - reach(bodies, body, (0.0, 1.0, 0.0)))
 
 
-@njit(cache=True)
+@helper
 def stop_at(bodies: np.ndarray, body: int, axis: int, sign: float, limit: float) -> None:
     """Keep `sign` times the coordinate on `axis` from passing `limit` in this tick."""
     position = min(sign * bodies[body, axis], limit)
@@ -272,19 +269,19 @@ def stop_at(bodies: np.ndarray, body: int, axis: int, sign: float, limit: float)
         bodies[body, VX + axis] = sign * allowed_speed
 
 
-@njit(cache=True)
+@helper
 def grip(approach: float, sliding: float) -> float:
     """The share of a sliding speed that friction removes when an approach is stopped."""
     return FRICTION * approach / sliding if FRICTION * approach < sliding else 1.0
 
 
-@njit(cache=True)
+@helper
 def move(bodies: np.ndarray, body: int) -> None:
     for axis in (X, Y, Z):
         bodies[body, axis] += bodies[body, VX + axis] * DT
 
 
-@njit(cache=True)
+@helper
 def respawn(bodies: np.ndarray, stream: np.ndarray, eaten: list[int]) -> int:
     """Drop each eaten banana somewhere else, with the velocity it has, and return the reward."""
     reward = 0
@@ -298,7 +295,7 @@ def respawn(bodies: np.ndarray, stream: np.ndarray, eaten: list[int]) -> int:
 # The observation
 
 
-@njit(cache=True)
+@helper
 def observe(bodies: np.ndarray, observation: np.ndarray) -> None:
     observation.fill(0)
     for ray, bearing in enumerate(RAY_BEARINGS):
@@ -313,7 +310,7 @@ def observe(bodies: np.ndarray, observation: np.ndarray) -> None:
     observation[-2], observation[-1] = along_axes(bodies[AGENT, VX], bodies[AGENT, VZ], sin, cos)
 
 
-@njit(cache=True)
+@helper
 def cast(bodies: np.ndarray, ray_x: float, ray_z: float) -> tuple[int, float]:
     """What a sphere that leaves the agent in this direction meets first, and how far away."""
     limit = WALL_DISTANCE - RAY_RADIUS
@@ -330,7 +327,7 @@ def cast(bodies: np.ndarray, ray_x: float, ray_z: float) -> tuple[int, float]:
     return seen, nearest
 
 
-@njit(cache=True)
+@helper
 def distance_to_banana(bodies: np.ndarray, banana: int, ray_x: float, ray_z: float) -> float:
     """Infinite for a miss. Seen from above, the sphere's centre meets a rounded rectangle."""
     half_x, half_y, half_z = BANANA_HALF_EXTENTS
@@ -363,7 +360,7 @@ def distance_to_banana(bodies: np.ndarray, banana: int, ray_x: float, ray_z: flo
     return ahead - math.sqrt(radius**2 - aside**2)
 
 
-@njit(cache=True)
+@helper
 def slab(start: float, direction: float, half_width: float) -> tuple[float, float]:
     """The distances at which a ray crosses the two lines at ±`half_width`, the lesser first."""
     if abs(direction) < PARALLEL:
@@ -375,13 +372,13 @@ def slab(start: float, direction: float, half_width: float) -> tuple[float, floa
 # Boxes and vectors. Vectors are tuples, which cost no allocation.
 
 
-@njit(cache=True)
+@helper
 def along_axes(x: float, z: float, sin: float, cos: float) -> tuple[float, float]:
     """A vector's components to the right of the direction (sin, cos), and along it."""
     return x * cos - z * sin, x * sin + z * cos
 
 
-@njit(cache=True)
+@helper
 def reach(bodies: np.ndarray, body: int, axis: Vector) -> float:
     """How far a box extends from its centre along an axis."""
     right, forward = along_axes(axis[X], axis[Z], bodies[body, SIN], bodies[body, COS])
@@ -389,7 +386,7 @@ def reach(bodies: np.ndarray, body: int, axis: Vector) -> float:
     return dot(half_extents, (abs(right), abs(axis[Y]), abs(forward)))
 
 
-@njit(cache=True)
+@helper
 def offset(bodies: np.ndarray, banana: int) -> Vector:
     """From the agent to a banana."""
     return (
@@ -399,33 +396,33 @@ def offset(bodies: np.ndarray, banana: int) -> Vector:
     )
 
 
-@njit(cache=True)
+@helper
 def velocity(bodies: np.ndarray, body: int) -> Vector:
     return bodies[body, VX], bodies[body, VY], bodies[body, VZ]
 
 
-@njit(cache=True)
+@helper
 def accelerate(bodies: np.ndarray, body: int, factor: float, change: Vector) -> None:
     for axis in (X, Y, Z):
         bodies[body, VX + axis] += factor * change[axis]
 
 
-@njit(cache=True)
+@helper
 def added(first: Vector, factor: float, second: Vector) -> Vector:
     x, y, z = scaled(second, factor)
     return first[X] + x, first[Y] + y, first[Z] + z
 
 
-@njit(cache=True)
+@helper
 def scaled(vector: Vector, factor: float) -> Vector:
     return factor * vector[X], factor * vector[Y], factor * vector[Z]
 
 
-@njit(cache=True)
+@helper
 def dot(first: Vector, second: Vector) -> float:
     return first[X] * second[X] + first[Y] * second[Y] + first[Z] * second[Z]
 
 
-@njit(cache=True)
+@helper
 def length(vector: Vector) -> float:
     return math.sqrt(dot(vector, vector))

@@ -1,16 +1,20 @@
-"""Numba's `njit`, with a cache that also notices edits to the helpers in other files."""
+"""How the simulators are compiled: `compiled` is for what Python calls, `helper` for the rest."""
 
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 
 from numba import njit
+from numba.extending import register_jitable
 
-HELPERS = ("random_stream.py", "reacher/algebra.py")
-CHECKSUM = zlib.crc32(b"".join((Path(__file__).parent / name).read_bytes() for name in HELPERS))
+SHARED = ("random_stream.py", "reacher/algebra.py")
+CHECKSUM = zlib.crc32(b"".join((Path(__file__).parent / name).read_bytes() for name in SHARED))
+
+# Built into its callers, with no entry for Python or C, which would take as long again to compile.
+helper = register_jitable(no_cfunc_wrapper=True)
 
 
 def compiled(function: Callable) -> Callable:
     """Numba watches only a function's own file, but it names the cache after the function."""
     function.__qualname__ += f"_{CHECKSUM:08x}"
-    return njit(function, cache=True, error_model="numpy")
+    return njit(function, cache=True, error_model="numpy", no_cfunc_wrapper=True)

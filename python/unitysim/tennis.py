@@ -1,15 +1,12 @@
-"""Tennis: two rackets keep a ball in the air, in a plane. docs/tennis.md has the rules in words.
-
-The compiled functions share one file because Numba's cache notices edits to that file only.
-"""
+"""Tennis: two rackets keep a ball in the air, in a plane. docs/tennis.md has the rules in words."""
 
 import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from unitysim.compiling import compiled, helper
 from unitysim.random_stream import draw, seeded_copies, uniform
 from unitysim.simulator import BOOL, FLOAT32, Brain, Outcome, Simulator
 
@@ -111,7 +108,7 @@ class Tennis(Simulator):
 # Steps and episodes
 
 
-@njit(cache=True)
+@compiled
 def step_courts(
     bodies: np.ndarray,
     referees: np.ndarray,
@@ -125,24 +122,26 @@ def step_courts(
     global_done: bool,
 ) -> None:
     for court in range(len(bodies)):
-        rows = slice(2 * court, 2 * court + 2)
+        # Only slices written out are known to be contiguous, which spares a second compilation.
+        first, end = 2 * court, 2 * court + 2
+        own_frames, own_rewards = frames[first:end], rewards[first:end]
         own_bodies, referee, stream = bodies[court], referees[court], streams[court]
         point_over, timed_out = False, global_done
         for _ in range(TICKS_PER_STEP):
             timed_out |= referee[TICKS] >= EPISODE_TICKS
-            point_over |= tick(own_bodies, referee, stream, actions[rows], rewards[rows])
-        observe(own_bodies, frames[rows])
+            point_over |= tick(own_bodies, referee, stream, actions[first:end], own_rewards)
+        observe(own_bodies, own_frames)
         if point_over or timed_out:
-            for row in range(rows.start, rows.stop):
+            for row in range(first, end):
                 done[row], max_reached[row] = True, timed_out
                 for entry in range(FRAME * STACK):
                     final_observations[row, entry] = frames[row, entry]
-            place_rackets(own_bodies, referee, stream, frames[rows])
+            place_rackets(own_bodies, referee, stream, own_frames)
             if len(bodies) > 1:
-                reset_court(own_bodies, referee, stream, frames[rows])
+                reset_court(own_bodies, referee, stream, own_frames)
 
 
-@njit(cache=True)
+@compiled
 def reset_courts(
     bodies: np.ndarray, referees: np.ndarray, frames: np.ndarray, streams: np.ndarray, first: bool
 ) -> None:
@@ -155,7 +154,7 @@ def reset_courts(
             reset_court(bodies[court], referees[court], streams[court], own_frames)
 
 
-@njit(cache=True)
+@helper
 def reset_court(
     bodies: np.ndarray, referee: np.ndarray, stream: np.ndarray, frames: np.ndarray
 ) -> None:
@@ -167,7 +166,7 @@ def reset_court(
     place_rackets(bodies, referee, stream, frames)
 
 
-@njit(cache=True)
+@helper
 def serve(bodies: np.ndarray, referee: np.ndarray, stream: np.ndarray) -> None:
     distance = uniform(stream, 6.0, 8.0)
     bodies[BALL, X] = -distance if draw(stream) % 2 == 0 else distance
@@ -175,7 +174,7 @@ def serve(bodies: np.ndarray, referee: np.ndarray, stream: np.ndarray) -> None:
     referee[LAST_HITTER] = NOBODY
 
 
-@njit(cache=True)
+@helper
 def place_rackets(
     bodies: np.ndarray, referee: np.ndarray, stream: np.ndarray, frames: np.ndarray
 ) -> None:
@@ -188,7 +187,7 @@ def place_rackets(
     observe(bodies, frames)
 
 
-@njit(cache=True)
+@helper
 def observe(bodies: np.ndarray, frames: np.ndarray) -> None:
     """Drop each racket's oldest frame, and append the present one."""
     newest = FRAME * (STACK - 1)
@@ -207,7 +206,7 @@ def observe(bodies: np.ndarray, frames: np.ndarray) -> None:
 # One tick
 
 
-@njit(cache=True)
+@compiled
 def tick(
     bodies: np.ndarray,
     referee: np.ndarray,
@@ -232,7 +231,7 @@ def tick(
     return point_over
 
 
-@njit(cache=True)
+@helper
 def steer_rackets(bodies: np.ndarray, actions: np.ndarray) -> None:
     for racket in (RIGHT, LEFT):
         mirror, run, jump = MIRROR[racket], actions[racket, 0], actions[racket, 1]
@@ -243,19 +242,19 @@ def steer_rackets(bodies: np.ndarray, actions: np.ndarray) -> None:
             bodies[racket, X] = -mirror * NEAREST_TO_NET
 
 
-@njit(cache=True)
+@helper
 def limit_ball_speed(bodies: np.ndarray) -> None:
     bodies[BALL, VX] = clamp(bodies[BALL, VX], BALL_SPEED_LIMIT)
     bodies[BALL, VY] = clamp(bodies[BALL, VY], BALL_SPEED_LIMIT)
 
 
-@njit(cache=True)
+@helper
 def apply_gravity(bodies: np.ndarray) -> None:
     for body in (RIGHT, LEFT, BALL):
         bodies[body, VY] -= GRAVITY * DT
 
 
-@njit(cache=True)
+@helper
 def find_contacts(bodies: np.ndarray) -> list[Contact]:
     contacts = []
     for racket in (RIGHT, LEFT):
@@ -278,7 +277,7 @@ def find_contacts(bodies: np.ndarray) -> list[Contact]:
     return contacts
 
 
-@njit(cache=True)
+@helper
 def ball_against_racket(bodies: np.ndarray, racket: int) -> tuple[float, float, float]:
     """The gap and the normal, found on the racket's own axes: u out of its face, v along it."""
     mirror = MIRROR[racket]
@@ -288,7 +287,7 @@ def ball_against_racket(bodies: np.ndarray, racket: int) -> tuple[float, float, 
     return gap, mirror * (COS * normal_u - SIN * normal_v), SIN * normal_u + COS * normal_v
 
 
-@njit(cache=True)
+@helper
 def ball_against_box(
     x: float, y: float, half_width: float, half_height: float
 ) -> tuple[float, float, float]:
@@ -304,13 +303,13 @@ def ball_against_box(
     return -depth_y - BALL_RADIUS, 0.0, math.copysign(1.0, y)
 
 
-@njit(cache=True)
+@helper
 def overlaps_gate(bodies: np.ndarray) -> bool:
     x, y = bodies[BALL, X], bodies[BALL, Y]
     return x**2 + max(GATE_BOTTOM - y, y - GATE_TOP, 0.0) ** 2 <= BALL_RADIUS**2
 
 
-@njit(cache=True)
+@helper
 def target_speeds(bodies: np.ndarray, contacts: list[Contact]) -> tuple[np.ndarray, np.ndarray]:
     """The least speed at which each pair must part: while the bodies move, and afterwards."""
     while_moving, afterwards = np.zeros(len(contacts)), np.zeros(len(contacts))
@@ -325,7 +324,7 @@ def target_speeds(bodies: np.ndarray, contacts: list[Contact]) -> tuple[np.ndarr
     return while_moving, afterwards
 
 
-@njit(cache=True)
+@helper
 def solve(
     bodies: np.ndarray, contacts: list[Contact], targets: np.ndarray, impulses: np.ndarray
 ) -> None:
@@ -346,21 +345,21 @@ def solve(
             return
 
 
-@njit(cache=True)
+@helper
 def parting_speed(bodies: np.ndarray, contact: Contact) -> float:
     vx = bodies[contact.first, VX] - bodies[contact.second, VX]
     vy = bodies[contact.first, VY] - bodies[contact.second, VY]
     return vx * contact.normal_x + vy * contact.normal_y
 
 
-@njit(cache=True)
+@helper
 def move(bodies: np.ndarray) -> None:
     for body in (RIGHT, LEFT, BALL):
         bodies[body, X] += bodies[body, VX] * DT
         bodies[body, Y] += bodies[body, VY] * DT
 
 
-@njit(cache=True)
+@helper
 def reward_crossing(referee: np.ndarray, in_gate: bool, rewards: np.ndarray) -> None:
     if referee[IN_GATE] and not in_gate:
         rewards[blamed(referee)] += CROSSING_REWARD
@@ -368,7 +367,7 @@ def reward_crossing(referee: np.ndarray, in_gate: bool, rewards: np.ndarray) -> 
     referee[IN_GATE] = in_gate
 
 
-@njit(cache=True)
+@helper
 def end_point(
     bodies: np.ndarray,
     referee: np.ndarray,
@@ -387,7 +386,7 @@ def end_point(
     return point_over
 
 
-@njit(cache=True)
+@helper
 def note_hits(referee: np.ndarray, contacts: list[Contact]) -> None:
     for racket in (RIGHT, LEFT):
         touching = False
@@ -398,12 +397,12 @@ def note_hits(referee: np.ndarray, contacts: list[Contact]) -> None:
         referee[TOUCHING + racket] = touching
 
 
-@njit(cache=True)
+@helper
 def blamed(referee: np.ndarray) -> int:
     """The last hitter, or the right racket if nobody has hit since the serve."""
     return LEFT if referee[LAST_HITTER] == LEFT else RIGHT
 
 
-@njit(cache=True)
+@helper
 def clamp(value: float, limit: float) -> float:
     return min(max(value, -limit), limit)

@@ -20,7 +20,9 @@ ORIGIN = (ZERO, ZERO, ZERO)
 
 # The compiler vectorises a loop only if no call and no check for division by zero is left in it.
 # The two fastmath flags let it drop products with a constant zero; they change no rounding.
-inline = register_jitable(forceinline=True, error_model="numpy", fastmath={"nnan", "nsz"})
+inline = register_jitable(
+    forceinline=True, error_model="numpy", fastmath={"nnan", "nsz"}, no_cfunc_wrapper=True
+)
 
 
 @inline
