@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -126,15 +127,22 @@ def watch(
 
 def _record(arena: Arena, policy: Policy, seed: int) -> Recording:
     played = Episodes(arena, seed)
-    observations, scores, snapshots = [], [], []
+    observations, snapshots, earned = [], [], [np.zeros(arena.rows)[:WATCHED_ROWS]]
+
+    def note(
+        states: np.ndarray, actions: np.ndarray, rewards: np.ndarray, *_: Any, **__: Any
+    ) -> None:
+        earned.append(rewards[:WATCHED_ROWS].copy())
+
     while not played.take():
         observations.append(played.states[:WATCHED_ROWS].copy())
-        scores.append(played.returns[:WATCHED_ROWS].copy())
         if arena.task.draws_snapshots and (snapshot := arena.snapshot()):
             snapshots.append(snapshot)
-        played.step(policy.act)
+        played.step(policy.act, note)
+    # Unity never sends the last observation, so the one before it is shown with the final score.
+    scores = np.delete(np.cumsum(earned, axis=0), -2, axis=0)
     parameters = dict(arena.unity.reset_parameters) if arena.unity else {}
-    return Recording(np.array(observations), np.array(scores), parameters, snapshots)
+    return Recording(np.array(observations), scores, parameters, snapshots)
 
 
 def _policy(player: Player, forward: str | None) -> Policy:
