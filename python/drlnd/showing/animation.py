@@ -23,7 +23,7 @@ GAP = 2
 LAST_FRAME_MILLISECONDS = 1500  # time to read the final score
 
 FORMATS: dict[str, dict[str, Any]] = {
-    ".gif": {"format": "GIF"},
+    ".gif": {"format": "GIF", "optimize": False, "disposal": 1, "transparency": UNCHANGED},
     ".png": {"format": "PNG", "blend": Blend.OP_OVER, "transparency": UNCHANGED},
     ".webp": {"format": "WEBP", "lossless": True, "method": 1, "quality": 20},
 }
@@ -57,8 +57,8 @@ class Animation:
 
     def _encode(self, suffix: str) -> bytes:
         durations = [round(1000 * self.seconds_per_frame)] * (len(self.frames) - 1)
-        # Pillow and libwebp leave out what has not changed by themselves, except from a PNG.
-        first, *rest = _changes(self.frames) if suffix == ".png" else self.frames
+        # libwebp leaves out what has not changed by itself. Pillow can for a GIF, but slowly.
+        first, *rest = self.frames if suffix == ".webp" else _changes(self.frames)
         buffer = io.BytesIO()
         first.save(
             buffer,
@@ -159,7 +159,7 @@ def _changes(frames: Sequence[Image.Image]) -> Iterator[Image.Image]:
     """Each frame, with the pixels that the frame before already shows made transparent."""
     # Pillow crops frames by comparing their colours, so UNCHANGED needs one that no picture uses.
     palette = bytes(frames[0].getpalette() or ()).ljust(3 * UNCHANGED, b"\0") + bytes([255, 0, 255])
-    before = np.array(UNCHANGED)
+    before = np.array(UNCHANGED, np.uint8)
     for pixels in map(np.asarray, frames):
         change = Image.fromarray(np.where(pixels == before, UNCHANGED, pixels))
         change.putpalette(palette)

@@ -55,11 +55,10 @@ def _draw_field(sketch: Sketch, field: banana.Layout) -> None:
     for reach, colour in ((0.6, style.QUIET_TEXT), (0, style.FLOOR)):
         edge = banana.WALL_DISTANCE + reach
         sketch.box((-edge, -edge), (edge, edge), colour)
-    for x, z, yaw, name in zip(
-        field.banana_x, field.banana_z, field.banana_yaw, field.banana_colour, strict=True
-    ):
-        colour = style.YELLOW if name == "yellow" else style.BLUE
-        sketch.polygon(_turn(CRESCENT, yaw) + np.array([x, z]), colour)
+    centres = np.stack([field.banana_x, field.banana_z], axis=1)
+    crescents = centres[:, None] + _turn(CRESCENT, field.banana_yaw)
+    for name, colour in (("yellow", style.YELLOW), ("blue", style.BLUE)):
+        sketch.polygons(crescents[field.banana_colour == name], colour)
 
 
 def _draw_agent(
@@ -77,7 +76,7 @@ def _draw_agent(
     sketch.polygon(position + _turn(ARROW, heading), style.ORANGE)
 
 
-def _turn(points: ArrayLike, degrees: float) -> np.ndarray:
+def _turn(points: ArrayLike, degrees: float | np.ndarray) -> np.ndarray:
     """From (right, forward) of something that faces `degrees` clockwise of +z, to (x, z)."""
     sine, cosine = np.sin(np.radians(degrees)), np.cos(np.radians(degrees))
-    return np.dot(points, [[cosine, -sine], [sine, cosine]])
+    return np.asarray(points) @ np.array([[cosine, sine], [-sine, cosine]]).T

@@ -100,7 +100,7 @@ def _draw_bars(image: Image.Image, scores: np.ndarray, inside: np.ndarray, shown
 def _circle(centre: np.ndarray, radius: float, height: float, zoom: int = 1) -> list[float]:
     """The outline, in pixels, of a level circle at `height`, above or below `centre`."""
     points = radius * _UNIT_CIRCLE + (centre[0], height, centre[2])
-    return list(zoom * CAMERA.project(points)[:, :2].ravel())
+    return (zoom * CAMERA.project(points)[:, :2]).ravel().tolist()
 
 
 _ANGLES = np.radians(np.arange(0, 361, 5))

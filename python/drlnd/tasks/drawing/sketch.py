@@ -20,6 +20,11 @@ class Sketch:
     def polygon(self, corners: ArrayLike, colour: Colour) -> None:
         self._pen.polygon(self._pixels(corners), colour)
 
+    def polygons(self, shapes: np.ndarray, colour: Colour) -> None:
+        """(shapes, corners, 2), placed all at once."""
+        for corners in np.reshape(self._pixels(shapes), (len(shapes), -1)).tolist():
+            self._pen.polygon(corners, colour)
+
     def box(self, corner: Point, opposite: Point, colour: Colour) -> None:
         (left, bottom), (right, top) = corner, opposite
         self.polygon([corner, (right, bottom), opposite, (left, top)], colour)

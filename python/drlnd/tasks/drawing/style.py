@@ -28,10 +28,25 @@ def mix(colour: Colour, other: Colour, share: float) -> Colour:
 
 
 def write(
-    image: Image.Image, at: Point, words: str, size: int, colour: Colour = TEXT, align: str = "left"
+    image: Image.Image,
+    at: tuple[int, int],
+    words: str,
+    size: int,
+    colour: Colour = TEXT,
+    align: str = "left",
 ) -> None:
     """Writes one line with its baseline at `at`, aligned "left", "middle" or "right"."""
-    ImageDraw.Draw(image).text(at, words, colour, font(size), anchor=f"{align[0]}s")
+    mask, left, top = _lettering(words, size, f"{align[0]}s")
+    image.paste(colour, (at[0] + left, at[1] + top), mask)
+
+
+@lru_cache(maxsize=64)
+def _lettering(words: str, size: int, anchor: str) -> tuple[Image.Image, int, int]:
+    """The words as a mask, and its corner's offset. Most words are the same in every frame."""
+    left, top, right, bottom = map(int, font(size).getbbox(words, anchor=anchor))
+    mask = Image.new("L", (right - left, bottom - top))
+    ImageDraw.Draw(mask).text((-left, -top), words, 255, font(size), anchor=anchor)
+    return mask, left, top
 
 
 def draw_score(image: Image.Image, score: str) -> None:
