@@ -107,7 +107,8 @@ class OffPolicyAgent(BaseAgent[AnyConfig]):
         """A raw sample as the networks see it. The normaliser learns from it on the way."""
         translator = self.policy.translator
         if translator.view and translator.view.mirror:
-            half = slice(None, None, 2)  # not the first half: a draw by priority comes in order
+            # Odd and even rows in turn: a draw by priority puts a transition in the same row.
+            half = slice(self.updates % 2, None, 2)
             translator.view.mirror.reflect(
                 sample.states[half], sample.actions[half], sample.next_states[half]
             )
