@@ -115,9 +115,9 @@ def test_a_grid_is_every_combination_and_any_change_of_settings_is_another_run()
 
 
 def test_command_line_values():
-    words = "--tau 1 --vary value-min -1e3 -5 --vary=view None reacher --episodes 2".split()
+    words = "--tau 1 --vary value-min -1e3 -5 --vary=view None reacher --episodes 2"
     factors = {"value_min": ["-1e3", "-5"], "view": [None, "reacher"]}
-    assert read_factors(words) == (factors, ["--tau", "1", "--episodes", "2"])
+    assert read_factors(words.split()) == (factors, ["--tau", "1", "--episodes", "2"])
     assert grid.read_seeds("7-9,1,8") == [7, 8, 9, 1]
 
 

@@ -116,7 +116,8 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
     targets = {run.target for runs in panel.runs.values() for run in runs}
     for target in filter(None, targets):
         axes.axhline(target, color=DARK, linewidth=0.8, zorder=1)
-    legend = axes.legend(list(names), [" "] * len(names), fontsize="small", edgecolor="none")
+    blanks = [" "] * len(names)
+    legend = axes.legend(list(names), blanks, loc="best", fontsize="small", edgecolor="none")
     for text, name in zip(legend.get_texts(), names.values(), strict=True):
         _set_literally(text, name if len(name) <= 50 else f"...{name[-47:]}")
     _set_literally(axes.title, panel.title)
@@ -143,4 +144,7 @@ def _draw_runs(axes: Axes, runs: list[Outcome], colour: str) -> Artist:
         if run.failed:
             axes.plot(len(curve), curve[-1], "x", color=colour)
     marker = "." if shortest == 1 else ""
-    return axes.plot(episodes[together], median[together], "--", color=colour, marker=marker)[0]
+    (line,) = axes.plot(
+        episodes[together], median[together], "--", color=colour, marker=marker, lw=1.2
+    )
+    return line

@@ -54,7 +54,7 @@ class Processes(Executor):
         self._threads.shutdown()
         self._scratch.cleanup()
 
-    def _start(self) -> Executor:
+    def _start(self) -> loky.ProcessPoolExecutor:
         variables = ONE_THREAD | {"TMPDIR": self._scratch.name}
         pool = loky.ProcessPoolExecutor(
             1, initializer=_prepare, initargs=(os.getpid(),), env=variables

@@ -34,5 +34,5 @@ def estimate(values: Sequence[float]) -> Estimate:
 
 
 def describe(value: float, digits: int = 6) -> str:
-    """Infinity stands for runs that rank last: in episodes, unsolved; in score, failed."""
-    return {math.inf: "unsolved", -math.inf: "failed"}.get(value, f"{value:.{digits}g}")
+    """Infinity stands for runs that rank last: in episodes, unsolved; in score, without one."""
+    return {math.inf: "unsolved", -math.inf: "no score"}.get(value, f"{value:.{digits}g}")

@@ -51,7 +51,7 @@ def play(recipe: dict[str, Any]) -> dict[str, Any]:
     from drlnd import DivergedError
     from drlnd.running.training import train_recipe
 
-    logging.getLogger("unityagents").setLevel(logging.WARNING)
+    logging.getLogger("unityagents").setLevel(logging.ERROR)  # `resolve` showed its notices
     status, cause = "finished", None
     with _ONE_RUN, TemporaryDirectory(prefix="drlnd-", ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch)
