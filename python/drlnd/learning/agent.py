@@ -1,13 +1,14 @@
 """What every agent has besides its algorithm: checked input, a clock, metrics, a saved state."""
 
 from abc import ABC, abstractmethod
+from time import perf_counter
 from typing import Annotated, Any, ClassVar, Generic, TypeVar, cast
 
 import numpy as np
 import torch
 from pydantic import AfterValidator, Field
 
-from drlnd.learning.experience import TERMINATED, TRUNCATED, UNSEEN, Step, as_rows
+from drlnd.learning.experience import TERMINATED, TRUNCATED, UNSEEN, Step, add_to, any_true, as_rows
 from drlnd.learning.networks import seeded
 from drlnd.learning.policy import Network, Policy, as_array
 from drlnd.learning.schedule import Schedule, value_at
@@ -95,6 +96,7 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
         self.device = torch.device(self.config.device)
         self.random = np.random.default_rng(random_seed)
         self.steps = self.updates = self.clock = 0
+        self.learning_seconds = 0.0
         self.clock_runs = self.config.schedules_from_score is None
         self.returns = np.zeros(num_agents)  # of the episodes under way
         self.sums: dict[str, list[float]] = {}  # each metric's total and count
@@ -168,12 +170,15 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
         self._check_continuity(step)
         self.steps += 1
         self.clock += self.clock_runs
-        self.returns += step.rewards
+        add_to(self.returns, step.rewards)
+        updates, start = self.updates, perf_counter()
         if torch.get_num_threads() == self.config.threads:
             self.observe(step)
         else:  # in a loop other than ours
             with torch_threads(self.config.threads):
                 self.observe(step)
+        if self.updates > updates:
+            self.learning_seconds += perf_counter() - start
         if step.endings is not self._no_endings:
             self._finish_episodes(step.endings > 0)
 
@@ -209,7 +214,7 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
         if truncated is None:
             truncated = dones & self._dones_are_time_limits
         truncated = as_rows("truncated", truncated, (self.num_agents,), bool)
-        if not (np.count_nonzero(dones) or np.count_nonzero(truncated)):
+        if not (any_true(dones) or any_true(truncated)):
             return self._no_endings
         time_limit = TRUNCATED if final else UNSEEN
         return np.where(truncated, time_limit, dones * TERMINATED).astype(np.int8)

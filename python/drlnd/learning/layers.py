@@ -6,6 +6,7 @@ arithmetic. The NumPy twins read the torch weights' own memory, so they never fa
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,17 +18,26 @@ Function = Callable[[np.ndarray], np.ndarray]
 ZERO = np.zeros((), np.float32)
 
 
-def _linear(weight: np.ndarray, bias: np.ndarray, values: np.ndarray) -> np.ndarray:
-    result = values.dot(weight.T)
-    _add_to_rows(result, bias)
-    return result
+def _linear(layer: nn.Module, floor: float = -np.inf) -> Function:
+    """With a floor of 0, this is also the ReLU that follows."""
+    weight, bias = _arrays(layer)
+    transposed = weight.T
+
+    def forward(values: np.ndarray) -> np.ndarray:
+        result = values.dot(transposed)
+        _add_bias(result, bias, floor)
+        return result
+
+    return forward
 
 
 @njit(cache=True)
-def _add_to_rows(rows: np.ndarray, bias: np.ndarray) -> None:
-    for row in range(len(rows)):  # NumPy takes three times as long to broadcast
+def _add_bias(rows: np.ndarray, bias: np.ndarray, floor: float) -> None:
+    least = np.float32(floor)
+    for row in range(len(rows)):  # NumPy takes five times as long over so few numbers
         for column in range(len(bias)):
-            rows[row, column] += bias[column]
+            value = rows[row, column] + bias[column]
+            rows[row, column] = least if value < least else value
 
 
 def _batch_norm(epsilon: float, *arrays: np.ndarray) -> np.ndarray:
@@ -62,7 +72,7 @@ class Kind(NamedTuple):
 
 
 KINDS: dict[type[nn.Module], Kind] = {
-    nn.Linear: Kind(("in_features", "out_features"), lambda it: partial(_linear, *_arrays(it))),
+    nn.Linear: Kind(("in_features", "out_features"), _linear),
     nn.BatchNorm1d: Kind(
         ("num_features", "eps"), lambda it: partial(_batch_norm, it.eps, *_arrays(it))
     ),
@@ -112,5 +122,11 @@ def in_numpy(layers: nn.Sequential) -> list[Function]:
     device = next(layers.parameters()).device
     if device.type != "cpu":
         return [partial(_in_torch, layers, device)]
-    twins = [(layer, KINDS[_played_type(layer)].twin) for layer in layers]
-    return [twin(layer) if twin else partial(_in_torch, layer, device) for layer, twin in twins]
+    functions: list[Function] = []
+    for before, layer in pairwise([nn.Identity(), *layers]):
+        twin = KINDS[_played_type(layer)].twin
+        if _played_type(before) is nn.Linear and type(layer) is nn.ReLU:
+            functions[-1] = _linear(before, floor=0.0)
+        else:
+            functions.append(twin(layer) if twin else partial(_in_torch, layer, device))
+    return functions

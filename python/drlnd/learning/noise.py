@@ -22,7 +22,7 @@ class OrnsteinUhlenbeck(Stateful):
         # Normal draws. The course's template draws from [0, 1), which biases every action by +0.67.
         draws = self.random.standard_normal(self.value.shape, np.float32)
         _drift(self.value, 1 - self.theta, sigma, draws)
-        return self.value.copy()
+        return draws
 
     def reset(self, arms: np.ndarray | slice = slice(None)) -> None:
         self.value[arms] = 0
@@ -30,5 +30,6 @@ class OrnsteinUhlenbeck(Stateful):
 
 @njit(cache=True)
 def _drift(value: np.ndarray, kept: float, sigma: float, draws: np.ndarray) -> None:
+    """Both arrays become the new value."""
     for at in np.ndindex(value.shape):
-        value[at] = np.float32(kept) * value[at] + np.float32(sigma) * draws[at]
+        value[at] = draws[at] = np.float32(kept) * value[at] + np.float32(sigma) * draws[at]

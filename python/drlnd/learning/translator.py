@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numba import njit
 
 from drlnd.learning.normaliser import Normaliser
 from drlnd.tasks.views import find_view
@@ -57,17 +58,43 @@ class Translator:
 
     def actions(self, states: np.ndarray, outputs: Any) -> Any:
         """The raw, clipped actions for a network's outputs, which may be an array or a tensor."""
-        like = outputs.new_tensor if isinstance(outputs, torch.Tensor) else np.asarray
         if self.frames:
-            outputs = (like(self.frames(states)) @ outputs[..., None])[..., 0]
-        outputs = outputs.clip(-1, 1)
-        return outputs * like(self.reach) + like(self.centre) if self.rescales else outputs
+            outputs = _times(self.frames(states), outputs)
+        outputs = _clipped(outputs) if type(outputs) is np.ndarray else outputs.clip(-1, 1)
+        if not self.rescales:
+            return outputs
+        return outputs * _like(outputs, self.reach) + _like(outputs, self.centre)
 
     def outputs(self, states: np.ndarray, actions: Any) -> Any:
         """The inverse of `actions`: what the network would have put out."""
-        like = actions.new_tensor if isinstance(actions, torch.Tensor) else np.asarray
         if self.rescales:
-            actions = (actions - like(self.centre)) / like(self.reach)
-        if self.frames:
-            actions = (actions[..., None, :] @ like(self.frames(states)))[..., 0, :]
-        return actions
+            actions = (actions - _like(actions, self.centre)) / _like(actions, self.reach)
+        return _times(self.frames(states).swapaxes(1, 2), actions) if self.frames else actions
+
+
+def _like(model: Any, array: np.ndarray) -> Any:
+    return model.new_tensor(array) if isinstance(model, torch.Tensor) else array
+
+
+def _times(matrices: np.ndarray, vectors: Any) -> Any:
+    """Each row's matrix times its vector."""
+    if type(vectors) is np.ndarray:
+        return _products(matrices, vectors)
+    return (_like(vectors, matrices) @ vectors[..., None])[..., 0]
+
+
+# These two run at every step, where NumPy's own would take a tenth of a run.
+@njit(cache=True)
+def _products(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    result = np.zeros_like(vectors)
+    for row, output, part in np.ndindex(matrices.shape):
+        result[row, output] += matrices[row, output, part] * vectors[row, part]
+    return result
+
+
+@njit(cache=True)
+def _clipped(values: np.ndarray) -> np.ndarray:
+    result = np.empty_like(values)
+    for at in np.ndindex(values.shape):
+        result[at] = 1 if values[at] > 1 else -1 if values[at] < -1 else values[at]  # NaN stays
+    return result

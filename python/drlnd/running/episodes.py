@@ -1,10 +1,12 @@
 """Stepping an environment, and scoring its episodes in the order in which they began."""
 
 from collections.abc import Callable
+from time import perf_counter
 from typing import Any
 
 import numpy as np
 
+from drlnd.learning.experience import add_to, any_true
 from drlnd.stateful import Stateful
 from drlnd.tasks.arena import Arena
 
@@ -26,14 +28,17 @@ class Episodes(Stateful):
         self.playing = list(range(self.courts))  # the number of each court's episode
         self.finished: dict[int, tuple[int, float]] = {}  # by number: court and score
         self.begun, self.taken = self.courts, 0
+        self.environment_seconds = 0.0
 
     def step(self, act: Callable[[np.ndarray], Any], learn: Callable | None = None) -> None:
         """One step of every row. `learn` is an agent's `step`."""
         states = self.states
         actions = act(states)
+        start = perf_counter()
         next_states, rewards, terminated, truncated, info = self.env.step(actions)
+        self.environment_seconds += perf_counter() - start
         self.states = np.ascontiguousarray(next_states, np.float32)
-        self.returns += rewards
+        add_to(self.returns, rewards)
         dones = terminated | truncated
         if learn:
             final = "final_obs" in info
@@ -42,7 +47,7 @@ class Episodes(Stateful):
                 next_states[dones] = np.stack(info["final_obs"][dones])
                 truncated = truncated & ~terminated
             learn(states, actions, rewards, next_states, dones, truncated=truncated, final=final)
-        if np.count_nonzero(dones):
+        if any_true(dones):
             self._score(dones)
 
     def take(self) -> tuple[int, float] | None:

@@ -69,7 +69,8 @@ class Training:
     def _play(self, stop: Interruption, watchers: list[Progress | TensorBoard]) -> None:
         agent, episodes, run = self.agent, self.episodes, self.run
         last_step = self.recipe.steps or math.inf
-        start = time.perf_counter() - self.seconds
+        before, agent.learning_seconds = self.seconds, 0.0
+        start = time.perf_counter() - before
         next_save = self.seconds + SAVE_SECONDS
         finished = self._has_finished()
         while not (finished or stop.requested):
@@ -94,6 +95,8 @@ class Training:
                 spent = time.perf_counter() - start - self.seconds
                 next_save = self.seconds + max(SAVE_SECONDS, spent / SAVE_SHARE)
         self.seconds = time.perf_counter() - start
+        spent = {"environment": episodes.environment_seconds, "learning": agent.learning_seconds}
+        run.seconds_in = spent | {"acting": self.seconds - before - sum(spent.values())}
         if stop.requested:  # a review now could pick another best than an unbroken run does
             self._sound_weights()
         else:

@@ -27,6 +27,7 @@ class Run:
     metrics: dict[str, list[float]] = field(default_factory=dict)  # NaN where there was none
     solved_episode: int | None = None  # where a full window first reached the target
     interrupted: bool = False
+    seconds_in: dict[str, float] = field(default_factory=dict)  # since the run was last resumed
     agent: "BaseAgent | None" = None
 
     @property
@@ -64,6 +65,7 @@ class Run:
             "episodes": len(self.scores),
             "average": self.average,
             "seconds": self.seconds[-1] if self.seconds else 0.0,
+            "seconds_in": self.seconds_in,
             "interrupted": self.interrupted,
         }
         if agent := self.agent:
