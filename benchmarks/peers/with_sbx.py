@@ -1,0 +1,71 @@
+"""What is particular to SBX."""
+
+import os
+from typing import Any
+
+import jax
+import numpy as np
+import optax
+import torch
+from sbx import DQN, PPO, TD3
+
+from peers.coach import Settings
+
+THREADS = 1
+BUNDLE = {"ddpg": 8, "dqn": 8}
+
+# XLA reads these when JAX first computes.
+os.environ["PJRT_NPROC"] = str(THREADS)
+os.environ["XLA_FLAGS"] = "--xla_cpu_experimental_ynn_fusion_type="
+torch.set_num_threads(1)  # it only carries arrays
+jax.config.update("jax_cpu_enable_async_dispatch", False)
+jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)  # keep even the smallest
+
+# The stock optimiser's learning rate is fixed when it is compiled.
+ADAM = optax.inject_hyperparams(optax.adam, static_args=("b1", "b2", "eps", "eps_root"))
+
+
+def set_learning_rate(state: Any, rate: float) -> None:
+    state.opt_state.hyperparams["learning_rate"] = np.float32(rate)
+
+
+def td3(settings: Settings, policy: dict[str, Any], **arguments: Any) -> TD3:
+    policy |= {"layer_norm": settings["critic_norm"] == "layer", "optimizer_class": ADAM}
+    model = TD3("MlpPolicy", policy_kwargs=policy, **arguments)
+    # The stock call also hands over the target's and the optimiser's arrays, at every step.
+    forward = model.policy.actor.apply
+    model.policy._predict = lambda states, **_: forward(model.policy.actor_state.params, states)
+    return model
+
+
+def steer_td3(model: TD3, lr_actor: float, lr_critic: float, tau: float) -> None:
+    set_learning_rate(model.policy.actor_state, lr_actor)
+    set_learning_rate(model.policy.qf_state, lr_critic)
+    model.tau = 1 - (1 - tau) ** (1 / model.policy_delay)  # its targets move at every update
+
+
+def dqn(settings: Settings, policy: dict[str, Any], **arguments: Any) -> DQN:
+    model = DQN("MlpPolicy", policy_kwargs=policy | {"optimizer_class": ADAM}, **arguments)
+    best = jax.jit(lambda weights, states: model.policy.qf.apply(weights, states).argmax(1))
+    model.policy._predict = lambda states, **_: best(model.policy.qf_state.params, states)
+    return model
+
+
+def steer_dqn(model: DQN, learning_rate: float) -> None:
+    set_learning_rate(model.policy.qf_state, learning_rate)
+
+
+def move_target(model: DQN, tau: float) -> None:
+    model.policy.qf_state = DQN.soft_update(tau, model.policy.qf_state)
+
+
+def ppo(activation: str, policy: dict[str, Any], **arguments: Any) -> PPO:
+    policy["activation_fn"] = getattr(jax.nn, activation)
+    model = PPO("MlpPolicy", policy_kwargs=policy, **arguments)
+    split = jax.jit(lambda key: tuple(jax.random.split(key)))  # the stock one is not compiled
+
+    def reset_noise() -> None:
+        model.policy.key, model.policy.noise_key = split(model.policy.key)
+
+    model.policy.reset_noise = reset_noise
+    return model
