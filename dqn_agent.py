@@ -18,7 +18,7 @@ from drlnd.learning.off_policy import OffPolicyAgent, OffPolicyConfig, Steps
 from drlnd.learning.optimizer import Optimizer
 from drlnd.learning.policy import Network, as_array
 from drlnd.learning.schedule import PeriodSchedule, PositiveSchedule, ShareSchedule
-from drlnd.settings import Count, LayerSize, LayerSizes, Positive, Share
+from drlnd.settings import Count, LayerSize, LayerSizes, NonNegative, Positive, Share
 
 
 class Config(OffPolicyConfig):
@@ -36,6 +36,8 @@ class Config(OffPolicyConfig):
     """The network's hidden layers."""
     learning_rate: PositiveSchedule = {3000: 2e-3, 15_000: 5e-4}
     """A schedule."""
+    weight_decay: NonNegative = 1e-4
+    """The L2 penalty on its weights. It keeps the first few rewards from being learnt by heart."""
     tau: ShareSchedule = 0.05
     """How far the target moves towards the trained network (a schedule). 1 copies it."""
     target_every: Count = 1
@@ -85,7 +87,7 @@ class Agent(OffPolicyAgent[Config]):
         ).to(self.device)
         self.target = Target(self.qnetwork_local)
         self.qnetwork_target = self.target.network
-        self.optimizer = Optimizer(self.qnetwork_local)
+        self.optimizer = Optimizer(self.qnetwork_local, weight_decay=config.weight_decay)
         self.epsilon, self.decayed_at = config.epsilon_start, 0
 
     def networks(self) -> dict[str, Network]:

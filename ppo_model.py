@@ -69,7 +69,7 @@ class Actor(Policy):
         if self.discrete:  # the largest logit after Gumbel noise is a draw from the softmax
             choices = (outputs + random.gumbel(size=outputs.shape)).argmax(1)
             return choices[:, None], choices
-        deviation = np.exp(self.log_deviation.numpy(force=True))
+        deviation = np.exp(self.log_deviation.tolist(), dtype=np.float32)
         samples = outputs + deviation * random.standard_normal(outputs.shape, np.float32)
         return samples, self.translator.actions(states, samples)
 

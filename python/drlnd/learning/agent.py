@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from pydantic import AfterValidator, Field
 
-from drlnd.learning.experience import TERMINATED, TRUNCATED, UNSEEN, Step, add_to, any_true, as_rows
+from drlnd.learning.experience import CONTINUES, Step, add_to, as_rows, endings_of
 from drlnd.learning.networks import seeded
 from drlnd.learning.policy import Network, Policy, as_array
 from drlnd.learning.schedule import Schedule, value_at
@@ -104,7 +104,8 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
         if self._dones_are_time_limits is None:
             task = task_with_sizes(state_size, action_size)
             self._dones_are_time_limits = task is not None and task.ends_only_by_time
-        self._no_endings = np.zeros(num_agents, np.int8)
+        self._no_endings = bytes(num_agents)
+        self._under_way = False  # whether a step has been taken since episodes last began
         self._expected: bytes | None = None  # the next call's `states`, if episodes carry on
         self._abandoned: set[int] = set()
         with seeded(self.random_seed):
@@ -168,19 +169,24 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
             self._endings(dones, truncated, final),
         )
         self._check_continuity(step)
+        if torch.get_num_threads() == self.config.threads:
+            self.take(step)
+        else:
+            with torch_threads(self.config.threads):
+                self.take(step)
+
+    def take(self, step: Step) -> None:
+        """`step`, for our own loop, whose arrays need no checking."""
         self.steps += 1
         self.clock += self.clock_runs
+        self._under_way = True
         add_to(self.returns, step.rewards)
         updates, start = self.updates, perf_counter()
-        if torch.get_num_threads() == self.config.threads:
-            self.observe(step)
-        else:  # in a loop other than ours
-            with torch_threads(self.config.threads):
-                self.observe(step)
+        self.observe(step)
         if self.updates > updates:
             self.learning_seconds += perf_counter() - start
-        if step.endings is not self._no_endings:
-            self._finish_episodes(step.endings > 0)
+        if step.endings.tobytes() != self._no_endings:
+            self._finish_episodes(step.endings != CONTINUES)
 
     def reset(self) -> None:
         """Say that new episodes begin, whether or not the last ones reported `done`."""
@@ -207,24 +213,21 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
-        self._expected = None
+        self._expected, self._under_way = None, False
 
     def _endings(self, dones: Any, truncated: Any, final: bool) -> np.ndarray:
         dones = as_rows("dones", dones, (self.num_agents,), bool)
         if truncated is None:
             truncated = dones & self._dones_are_time_limits
         truncated = as_rows("truncated", truncated, (self.num_agents,), bool)
-        if not (any_true(dones) or any_true(truncated)):
-            return self._no_endings
-        time_limit = TRUNCATED if final else UNSEEN
-        return np.where(truncated, time_limit, dones * TERMINATED).astype(np.int8)
+        return endings_of(dones, truncated, final)
 
     def _finish_episodes(self, rows: np.ndarray | slice) -> None:
-        threshold, under_way = self.config.schedules_from_score, self._expected is not None
-        if threshold is not None and under_way and self.returns[rows].mean() >= threshold:
+        threshold = None if self.clock_runs else self.config.schedules_from_score
+        if threshold is not None and self._under_way and self.returns[rows].mean() >= threshold:
             self.clock_runs = True
         self.returns[rows] = 0
-        self._expected = None
+        self._expected, self._under_way = None, False
         self.begin_episodes(rows)
 
     def _check_continuity(self, step: Step) -> None:

@@ -1,5 +1,6 @@
 """One step of experience, as agents take it in, and a batch of it, as they learn from it."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,7 +44,7 @@ def as_rows(name: str, values: Any, shape: tuple[int, ...], dtype: type = np.flo
     array: np.ndarray = np.ascontiguousarray(values, dtype)
     if array.shape == shape:
         return array
-    if array.squeeze().shape != tuple(length for length in shape if length != 1):
+    if array.squeeze().shape != _squeezed(shape):
         raise ValueError(
             f"{name} has shape {array.shape}, but an agent built with num_agents={shape[0]} "
             f"needs {shape}: give all agents' rows in one call, and set num_agents to match."
@@ -51,9 +52,16 @@ def as_rows(name: str, values: Any, shape: tuple[int, ...], dtype: type = np.flo
     return array.reshape(shape)
 
 
-def any_true(flags: np.ndarray) -> bool:
-    """`flags.any()` for a bool array, in a tenth of the time: this is asked at every step."""
-    return True in flags.tobytes()
+@cache
+def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(length for length in shape if length != 1)
+
+
+def endings_of(dones: np.ndarray, time_limits: np.ndarray, final: bool) -> np.ndarray:
+    """How each row's transition ends. `final`: the episodes' last observations were sent."""
+    endings = dones.astype(np.int8)  # CONTINUES or TERMINATED
+    endings[time_limits] = TRUNCATED if final else UNSEEN
+    return endings
 
 
 @njit(cache=True)

@@ -1,6 +1,7 @@
 """Sums of rewards along a rollout. Arrays are (steps, agents), and each column stands alone."""
 
 import numpy as np
+from numba import njit
 
 from drlnd.learning.experience import CONTINUES, TERMINATED, UNSEEN
 
@@ -26,6 +27,7 @@ def generalised_advantages(
     return advantages
 
 
+@njit(cache=True)
 def running_returns(
     rewards: np.ndarray, endings: np.ndarray, gamma: float, carried: np.ndarray
 ) -> np.ndarray:
@@ -33,8 +35,8 @@ def running_returns(
 
     This looks back, not ahead, so it tells the size of a return before any value is known.
     """
-    returns, continues = np.empty_like(rewards), endings == CONTINUES
-    for step, reward in enumerate(rewards):
-        returns[step] = gamma * carried + reward
-        np.multiply(returns[step], continues[step], out=carried)
+    returns = np.empty_like(rewards)
+    for step, agent in np.ndindex(rewards.shape):
+        returns[step, agent] = np.float32(gamma) * carried[agent] + rewards[step, agent]
+        carried[agent] = returns[step, agent] if endings[step, agent] == CONTINUES else 0
     return returns

@@ -18,14 +18,15 @@ def value_at(schedule: Schedule, step: int) -> float:
     """The schedule's value at a step. Its points are in order."""
     if not isinstance(schedule, dict):
         return schedule
-    last_step, last_value = next(iter(schedule.items()))
-    for next_step, next_value in schedule.items():
-        if last_step < step < next_step:
-            share = (step - last_step) / (next_step - last_step)
-            return last_value + share * (next_value - last_value)
-        if step >= next_step:
-            last_step, last_value = next_step, next_value
-    return last_value
+    after = None
+    for point in reversed(schedule):  # from the end, where a run spends most of its steps
+        if point <= step:
+            if after is None:
+                break
+            share = (step - point) / (after - point)
+            return schedule[point] + share * (schedule[after] - schedule[point])
+        after = point
+    return schedule[point]
 
 
 def _checked(value: Any) -> Any:

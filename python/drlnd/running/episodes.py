@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from drlnd.learning.experience import add_to, any_true
+from drlnd.learning.experience import Step, add_to, as_rows, endings_of
 from drlnd.stateful import Stateful
 from drlnd.tasks.arena import Arena
 
@@ -29,25 +29,32 @@ class Episodes(Stateful):
         self.finished: dict[int, tuple[int, float]] = {}  # by number: court and score
         self.begun, self.taken = self.courts, 0
         self.environment_seconds = 0.0
+        self.no_endings = np.zeros(arena.rows, np.int8)
+        self.action_shape = arena.rows, 1 if arena.shape["discrete"] else arena.shape["action_size"]
 
-    def step(self, act: Callable[[np.ndarray], Any], learn: Callable | None = None) -> None:
-        """One step of every row. `learn` is an agent's `step`."""
+    def step(
+        self, act: Callable[[np.ndarray], Any], learn: Callable[[Step], None] | None = None
+    ) -> None:
+        """One step of every row."""
         states = self.states
         actions = act(states)
         start = perf_counter()
         next_states, rewards, terminated, truncated, info = self.env.step(actions)
         self.environment_seconds += perf_counter() - start
-        self.states = np.ascontiguousarray(next_states, np.float32)
+        self.states = next_states = np.ascontiguousarray(next_states, np.float32)
         add_to(self.returns, rewards)
-        dones = terminated | truncated
-        if learn:
-            final = "final_obs" in info
+        endings = self.no_endings
+        if True in terminated.tobytes() + truncated.tobytes():  # ten times as quick as `any`
+            dones, final = terminated | truncated, "final_obs" in info
             if final:
                 next_states = next_states.copy()
                 next_states[dones] = np.stack(info["final_obs"][dones])
-                truncated = truncated & ~terminated
-            learn(states, actions, rewards, next_states, dones, truncated=truncated, final=final)
-        if any_true(dones):
+            endings = endings_of(dones, truncated & ~terminated if final else truncated, final)
+        if learn:
+            rewards = np.asarray(rewards, np.float32)
+            actions = as_rows("actions", actions, self.action_shape)
+            learn(Step(states, actions, rewards, next_states, endings))
+        if endings is not self.no_endings:
             self._score(dones)
 
     def take(self) -> tuple[int, float] | None:

@@ -80,7 +80,7 @@ class Training:
             elif self.steps >= last_step:
                 break
             else:
-                episodes.step(agent.choose, agent.step)
+                episodes.step(agent.choose, agent.take)
                 self.steps += 1
                 if self.steps % REVIEW_STEPS:
                     continue

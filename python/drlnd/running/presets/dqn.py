@@ -14,6 +14,7 @@ _COURSE = {
     "gamma": 0.99,
     "tau": 1e-3,
     "learning_rate": 5e-4,
+    "weight_decay": 0,
     "update_every": 4,
     "epsilon_decay": 0.995,
     "epsilon_end": 0.01,
@@ -27,7 +28,9 @@ def _variant(about: str, **settings: Any) -> Preset:
 PRESETS = {
     "banana": preset("Double DQN with 3-step returns", "dqn", "sim:Banana", view="banana"),
     "banana-course": preset("DQN, the course's usual solution", "dqn", "sim:Banana", **_COURSE),
-    "banana-double": _variant("double Q-learning and a copied target", double=True, tau=1),
+    "banana-double": _variant(
+        "double Q-learning and a copied target", double=True, tau=1, target_every=4
+    ),
     "banana-dueling": _variant("dueling streams", dueling=True),
     "banana-prioritised": _variant(
         "prioritised replay", prioritised=True, priority_beta={0: 0.5, 180_000: 1}
