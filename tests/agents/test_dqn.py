@@ -20,6 +20,7 @@ PLAIN = Config(
     buffer_size=2000,
     update_every=1,
     learning_rate=1e-2,
+    weight_decay=0,
     gamma=0.5,
     reward_scale=1,
     tau=0.2,
@@ -128,6 +129,15 @@ def test_a_periodic_target_is_copied_every_few_updates_and_still_between():
         agent.replay()
         history.append(weights_of(agent.qnetwork_local))
         assert torch.equal(weights_of(agent.qnetwork_target), history[copied_from])
+
+
+def test_weight_decay_shrinks_weights_that_the_loss_does_not_touch():
+    for decay, shrunk in [(0, 0), (1, 0.01)]:  # Adam's first step is the learning rate
+        agent = small_agent(weight_decay=decay)
+        unused = agent.qnetwork_local.layers[0].weight.detach()[:, 2]  # that input is always 0
+        unused.fill_(1)
+        agent.learn(batch())
+        assert unused.tolist() == approx([1 - shrunk] * 16)
 
 
 # Dueling
