@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -128,17 +127,11 @@ def watch(
 def _record(arena: Arena, policy: Policy, seed: int) -> Recording:
     played = Episodes(arena, seed)
     observations, snapshots, earned = [], [], [np.zeros(arena.rows)[:WATCHED_ROWS]]
-
-    def note(
-        states: np.ndarray, actions: np.ndarray, rewards: np.ndarray, *_: Any, **__: Any
-    ) -> None:
-        earned.append(rewards[:WATCHED_ROWS].copy())
-
     while not played.take():
         observations.append(played.states[:WATCHED_ROWS].copy())
         if arena.task.draws_snapshots and (snapshot := arena.snapshot()):
             snapshots.append(snapshot)
-        played.step(policy.act, note)
+        played.step(policy.act, lambda step: earned.append(step.rewards[:WATCHED_ROWS].copy()))
     # Unity never sends the last observation, so the one before it is shown with the final score.
     scores = np.delete(np.cumsum(earned, axis=0), -2, axis=0)
     parameters = dict(arena.unity.reset_parameters) if arena.unity else {}
