@@ -96,3 +96,9 @@ def test_a_notebook_shows_a_figure_once_with_or_without_pyplot():
     for cell in notebook.cells:
         shown = [set(output.data) for output in cell.outputs if "data" in output]
         assert shown == [{"image/png", "text/plain"}]
+
+
+def test_the_legend_names_only_as_many_runs_as_can_be_told_apart():
+    figure = plot_scores(*(make_run([1], f"run {number}") for number in range(1, 31)))
+    assert legend_texts(figure)[-2:] == ["run 24", "and 6 more"]
+    assert len(figure.axes[0].lines) == 3 * 30 + 1  # all are drawn, and the target

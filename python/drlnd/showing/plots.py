@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 WINDOW = 100  # episodes in the average that decides whether a task is solved
 COLOURS = ("#1f6fc5", "#e8710a", "#1a9467", "#c8377d", "#7a55c7", "#a07a12", "#0fa3b5", "#c7352b")
 LINE_STYLES = ("-", "--", "-.")  # for when the colours run out
+MOST_NAMED = len(COLOURS) * len(LINE_STYLES)  # further runs look like earlier ones
 FAINT = "#b4b9c0"
 DARK = "#4a5058"
 
@@ -49,7 +50,7 @@ def plot_scores(*runs: History, previous: History | None = None) -> Figure:
     """Each run's scores and 100-episode average against the target, with `previous` behind."""
     from matplotlib.lines import Line2D
 
-    figure = _new_figure(8, 4.2 + 0.22 * len(runs))
+    figure = _new_figure(8, 4.2 + 0.22 * min(len(runs), MOST_NAMED + 1))
     axes = figure.subplots()
     axes.set_ylabel("Score")
 
@@ -57,7 +58,11 @@ def plot_scores(*runs: History, previous: History | None = None) -> Figure:
     for index, run in enumerate(runs):
         lap, position = divmod(index, len(COLOURS))
         colour, style = COLOURS[position], LINE_STYLES[lap % len(LINE_STYLES)]
-        names[_draw_run(axes, run, colour, style, layer=3)] = _describe(run)
+        line = _draw_run(axes, run, colour, style, layer=3)
+        if index < MOST_NAMED:
+            names[line] = _describe(run)
+    if len(runs) > MOST_NAMED:
+        names[Line2D([], [], linestyle="")] = f"and {len(runs) - MOST_NAMED:,} more"
     if previous is not None:
         names[_draw_run(axes, previous, FAINT, "-", layer=2)] = f"previous: {_describe(previous)}"
 
