@@ -1,6 +1,6 @@
 """Times every feature through each interface that users call, small and ten times larger.
 
-    python benchmarks/features              # everything, in under four minutes
+    python benchmarks/features              # everything
     python benchmarks/features step plot    # the cases whose names begin with these words
 
 Each case runs in a fresh process or notebook kernel, and prints rows of a Markdown table. Peak
@@ -36,9 +36,9 @@ def call(name: str, function: str, **options: object) -> Case:
 
 def command(name: str, words: str, size: str = "", around: str = "", **options: object) -> Case:
     """What the `drlnd` script does. `around` is a context to do it in."""
-    code = f"raise SystemExit(main({words.split()}))"
+    code = f"status = main({words.split()})"
     code = f"import training\nwith {around}: {code}" if around else code
-    code = f"from drlnd.command_line import main\n{code}"
+    code = f"from drlnd.command_line import main\n{code}\nraise SystemExit(status)"
     return Case(name, code, (f"`drlnd {words}`", "command line", size), **options)
 
 
@@ -80,7 +80,8 @@ CASES = [
     command("cli-watch", "watch shipped:reacher20", "GIF"),
     command("cli-plot", "plot study-3000", "3,000 runs", needs="plot"),
     first_step("Reacher20", cold=False),
-    *(first_step(simulator, cold=True) for simulator in ("Reacher20", "Tennis", "Banana")),
+    first_step("Tennis", cold=True),
+    first_step("Banana", cold=True),
     command("warm-train", "train reacher20 --episodes 1", "warm Numba cache"),
     command("cold-train", "train reacher20 --episodes 1", "cold Numba cache", cold=True),
     call("notebook", "notebook_cells.run()", notebook=True, shows=PROGRESS),
