@@ -17,4 +17,6 @@ helper = register_jitable(no_cfunc_wrapper=True)
 def compiled(function: Callable) -> Callable:
     """Numba watches only a function's own file, but it names the cache after the function."""
     function.__qualname__ += f"_{CHECKSUM:08x}"
-    return njit(function, cache=True, error_model="numpy", no_cfunc_wrapper=True)
+    return njit(  # type: ignore[call-overload]
+        function, cache=True, error_model="numpy", no_cfunc_wrapper=True
+    )
