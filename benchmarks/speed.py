@@ -115,8 +115,7 @@ class Track:
         with tempfile.TemporaryDirectory() as folder:
             self.train(folder, "--steps", steps)
         for name in PEERS:
-            unread = self.peer(name, 0, math.inf, steps=steps, evaluation_episodes=0)["unread"]
-            tell(f"{self.preset}, {name}: does without {', '.join(unread)}")
+            self.peer(name, 0, math.inf, steps=steps, evaluation_episodes=0)
 
     def train(self, folder: str, *options: Any) -> tuple[Result, float, float]:
         words = ["train", self.preset, "--out", folder, "--json", *options]
@@ -220,6 +219,7 @@ def cells(runs: list[Result]) -> dict[str, str]:
         "Episodes": f"{median('episodes'):,.0f}",
         "Peak memory": f"{median('megabytes'):,.0f} MB",
         "Evaluation": f"{median('evaluation'):.2f}",
+        "Does without": ", ".join(f"`{name}`" for name in runs[0].get("unread", ())) or "-",
     }
 
 

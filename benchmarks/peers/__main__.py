@@ -1,4 +1,4 @@
-"""One run of one peer: `python -m peers JOB`, where JOB is JSON, and so is the last line printed."""
+"""One run of one peer: `python -m peers JOB`. The job is JSON, and so is what is printed."""
 
 import json
 import statistics

@@ -124,7 +124,11 @@ def dqn(library: ModuleType, coach: Coach) -> BaseAlgorithm:
     settings, bundle = coach.settings, library.BUNDLE["dqn"]
     model = library.dqn(
         settings,
-        {"net_arch": settings["hidden_sizes"]},
+        {
+            "net_arch": settings["hidden_sizes"],
+            # Their Huber loss is half of our squared error, so the penalty is halved with it.
+            "optimizer_kwargs": {"weight_decay": settings["weight_decay"] / 2},
+        },
         target_update_interval=10**12,  # theirs counts steps, and ours updates
         **replay_arguments(coach, bundle),
     )

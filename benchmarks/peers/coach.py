@@ -10,13 +10,16 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from peers.environment import SimulatorEnv
 
+# These change nothing by themselves, or are the peer's own choice.
+IDLE = {"priority_alpha", "priority_beta", "noisy_sigma", "threads", "device"}
+
 
 class Settings(dict[str, Any]):
     """Our agent's settings. They note which of them are read, so that none is lost unnoticed."""
 
     def __init__(self, settings: dict[str, Any]) -> None:
         super().__init__(settings)
-        self.unread = {name for name, value in settings.items() if value}
+        self.unread = {name for name, value in settings.items() if value} - IDLE
 
     def __getitem__(self, name: str) -> Any:
         self.unread.discard(name)

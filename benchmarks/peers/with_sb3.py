@@ -12,16 +12,16 @@ from torch import Tensor, nn
 
 from peers.coach import Settings
 
-THREADS = 1
-BUNDLE = {"ddpg": 1, "dqn": 1}
-ADAM = {"fused": True}
+THREADS = 1  # 2 were far slower on a busy machine, and have not been tried on an idle one
+BUNDLE = {"ddpg": 1, "dqn": 1}  # updates in one call, which here is a plain loop over them
+ADAM = {"fused": True}  # an eighth off an update
 
 torch.set_num_threads(THREADS)
 torch.distributions.Distribution.set_default_validate_args(False)
 
 
 class Modeless:
-    """The stock policies visit every layer before each action, for layers that ours lack."""
+    """The stock policies visit every layer before each action, for the sake of batch norm."""
 
     def set_training_mode(self, mode: bool) -> None:
         pass
@@ -47,7 +47,9 @@ def td3(settings: Settings, policy: dict[str, Any], **arguments: Any) -> TD3:
                     layers.insert(1, nn.LayerNorm(layers[0].out_features))
             return critic
 
-    model = TD3(Policy, policy_kwargs=policy | {"optimizer_kwargs": ADAM}, device="cpu", **arguments)
+    model = TD3(
+        Policy, policy_kwargs=policy | {"optimizer_kwargs": ADAM}, device="cpu", **arguments
+    )
     model._update_learning_rate = lambda _: None  # it would give both networks the same
     return model
 
@@ -66,7 +68,8 @@ def dqn(settings: Settings, policy: dict[str, Any], **arguments: Any) -> DQN:
         """The update takes the target's highest value, which makes this double DQN."""
         return values.gather(1, model.q_net(*inputs).argmax(1, keepdim=True))
 
-    model = DQN(Policy, policy_kwargs=policy | {"optimizer_kwargs": ADAM}, device="cpu", **arguments)
+    policy["optimizer_kwargs"] |= ADAM
+    model = DQN(Policy, policy_kwargs=policy, device="cpu", **arguments)
     if settings["double"]:
         model.q_net_target.register_forward_hook(keep_only_the_best)
     return model

@@ -11,27 +11,50 @@ from sbx import DQN, PPO, TD3
 
 from peers.coach import Settings
 
+# With 2, an update took more CPU time. The two have not been compared on an idle machine.
 THREADS = 1
-BUNDLE = {"ddpg": 8, "dqn": 8}
+# Updates in one compiled call. For DDPG, 8 cost half as much each as 1, and 32 learnt about as fast
+# as 8 on a few seeds. For DQN only 8 was tried.
+BUNDLE = {"ddpg": 32, "dqn": 8}
 
 # XLA reads these when JAX first computes.
 os.environ["PJRT_NPROC"] = str(THREADS)
-os.environ["XLA_FLAGS"] = "--xla_cpu_experimental_ynn_fusion_type="
+os.environ["XLA_FLAGS"] = "--xla_cpu_experimental_ynn_fusion_type="  # a third off an update
 torch.set_num_threads(1)  # it only carries arrays
 jax.config.update("jax_cpu_enable_async_dispatch", False)
 jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)  # keep even the smallest
 
-# The stock optimiser's learning rate is fixed when it is compiled.
-ADAM = optax.inject_hyperparams(optax.adam, static_args=("b1", "b2", "eps", "eps_root"))
+
+def adam(learning_rate: float, weight_decay: float = 0.0) -> optax.GradientTransformation:
+    """With a learning rate that can be changed. The stock one is fixed when it is compiled."""
+
+    def build(learning_rate: float) -> optax.GradientTransformation:
+        penalty = optax.add_decayed_weights(weight_decay) if weight_decay else optax.identity()
+        return optax.chain(penalty, optax.adam(learning_rate))
+
+    return optax.inject_hyperparams(build)(learning_rate)
 
 
 def set_learning_rate(state: Any, rate: float) -> None:
     state.opt_state.hyperparams["learning_rate"] = np.float32(rate)
 
 
+def start_near_zero(state: Any, layer: str) -> Any:
+    """Shrinks an output layer to about the size at which ours starts."""
+
+    def shrink(path: tuple[Any, ...], array: jax.Array) -> jax.Array:
+        return 0.015 * array if path[-2].key == layer else array
+
+    weights = jax.tree.map_with_path(shrink, state.params)
+    return state.replace(params=weights, target_params=weights)
+
+
 def td3(settings: Settings, policy: dict[str, Any], **arguments: Any) -> TD3:
-    policy |= {"layer_norm": settings["critic_norm"] == "layer", "optimizer_class": ADAM}
+    policy |= {"layer_norm": settings["critic_norm"] == "layer", "optimizer_class": adam}
     model = TD3("MlpPolicy", policy_kwargs=policy, **arguments)
+    output = f"Dense_{len(policy['net_arch'])}"
+    model.policy.actor_state = start_near_zero(model.policy.actor_state, output)
+    model.policy.qf_state = start_near_zero(model.policy.qf_state, output)
     # The stock call also hands over the target's and the optimiser's arrays, at every step.
     forward = model.policy.actor.apply
     model.policy._predict = lambda states, **_: forward(model.policy.actor_state.params, states)
@@ -45,7 +68,7 @@ def steer_td3(model: TD3, lr_actor: float, lr_critic: float, tau: float) -> None
 
 
 def dqn(settings: Settings, policy: dict[str, Any], **arguments: Any) -> DQN:
-    model = DQN("MlpPolicy", policy_kwargs=policy | {"optimizer_class": ADAM}, **arguments)
+    model = DQN("MlpPolicy", policy_kwargs=policy | {"optimizer_class": adam}, **arguments)
     best = jax.jit(lambda weights, states: model.policy.qf.apply(weights, states).argmax(1))
     model.policy._predict = lambda states, **_: best(model.policy.qf_state.params, states)
     return model
