@@ -281,8 +281,9 @@ def main() -> None:
     logging.getLogger("unityagents").setLevel(logging.WARNING)
 
     results: dict[str, dict[str, list[Result]]] = {}
-    for preset in given.races:
-        race, track = RACES[preset], Track(preset, given.peers)
+    tracks = {preset: Track(preset, given.peers) for preset in given.races}
+    for preset, track in tracks.items():
+        race = RACES[preset]
         track.warm_up()
         runs = results[preset] = {name: [] for name in (OURS, *PEERS)}
         for seed in given.seeds or range(FIRST_SEED, FIRST_SEED + race.seeds):
