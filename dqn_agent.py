@@ -18,39 +18,43 @@ from drlnd.learning.off_policy import OffPolicyAgent, OffPolicyConfig, Steps
 from drlnd.learning.optimizer import Optimizer
 from drlnd.learning.policy import Network, as_array
 from drlnd.learning.schedule import PeriodSchedule, PositiveSchedule, ShareSchedule
-from drlnd.settings import Count, LayerSize, LayerSizes, NonNegative, Positive, Share
+from drlnd.settings import BatchSize, Count, LayerSize, LayerSizes, NonNegative, Positive, Share
 
 
 class Config(OffPolicyConfig):
     """The defaults are tuned for Banana. More replay settings are in `OffPolicyConfig`."""
 
-    gamma: Share = 0.95
+    schedules_from_score: float | None = 1.0
+    """Schedules and epsilon wait until an episode has scored this. None: they do not wait."""
+    gamma: Share = 0.975
     """The discount: how much a reward one step later is worth."""
     n_step: Steps = 3
     """Steps of real reward in a target before the network's estimate takes over."""
     reward_scale: Positive = 1.0
     """Rewards are multiplied by this for learning. Scores stay as they are."""
-    update_every: PeriodSchedule = {3000: 3, 9000: 6, 15_000: 24}
+    batch_size: BatchSize = 96
+    """Transitions in one update."""
+    update_every: PeriodSchedule = {2400: 3, 11_000: 12, 20_000: 30}
     """Steps between updates (a schedule)."""
-    hidden_sizes: LayerSizes = (64, 64)
+    hidden_sizes: LayerSizes = (32, 32)
     """The network's hidden layers."""
-    learning_rate: PositiveSchedule = {3000: 2e-3, 15_000: 5e-4}
+    learning_rate: PositiveSchedule = {2400: 2.5e-3, 11_000: 7e-4, 30_000: 2e-4}
     """A schedule."""
     weight_decay: NonNegative = 1e-4
     """The L2 penalty on its weights. It keeps the first few rewards from being learnt by heart."""
-    tau: ShareSchedule = 0.05
+    tau: ShareSchedule = 0.07
     """How far the target moves towards the trained network (a schedule). 1 copies it."""
     target_every: Count = 1
     """Updates between those moves."""
     epsilon_start: Share = 1.0
     """The share of random actions in the first episode."""
-    epsilon_decay: Share = 0.6
+    epsilon_decay: Share = 0.3
     """It is multiplied by this after each episode."""
     epsilon_end: Share = 0.02
     """It never falls below this."""
     double: bool = True
     """The trained network picks the next action, and the target network scores it."""
-    dueling: bool = False
+    dueling: bool = True
     """Learn Q as the state's value plus each action's advantage."""
     stream_size: LayerSize | None = None
     """Dueling: a hidden layer of this size in each of the two streams."""
@@ -115,7 +119,7 @@ class Agent(OffPolicyAgent[Config]):
         return actions
 
     def begin_episodes(self, rows: np.ndarray | slice) -> None:
-        if self.decayed_at < self.steps:  # a loop may report both `done` and a reset
+        if self.clock_runs and self.decayed_at < self.steps:  # not for both `done` and a reset
             share = self.returns[rows].size / self.num_agents
             decayed = self.epsilon * self.config.epsilon_decay**share
             self.epsilon, self.decayed_at = max(decayed, self.config.epsilon_end), self.steps

@@ -7,6 +7,8 @@ from drlnd.running.presets.preset import Preset, preset
 # DQN as the course's solutions have it, on raw observations.
 _COURSE = {
     "normalise": False,
+    "schedules_from_score": None,
+    "hidden_sizes": (64, 64),
     "double": False,
     "dueling": False,
     "n_step": 1,
@@ -26,7 +28,7 @@ def _variant(about: str, **settings: Any) -> Preset:
 
 
 PRESETS = {
-    "banana": preset("Double DQN with 3-step returns", "dqn", "sim:Banana", view="banana"),
+    "banana": preset("Double dueling DQN with 3-step returns", "dqn", "sim:Banana", view="banana"),
     "banana-course": preset("DQN, the course's usual solution", "dqn", "sim:Banana", **_COURSE),
     "banana-double": _variant(
         "double Q-learning and a copied target", double=True, tau=1, target_every=4
@@ -42,7 +44,9 @@ PRESETS = {
         "dqn",
         "gym:CartPole-v1",
         steps=50_000,
+        hidden_sizes=(64, 64),
         gamma=0.99,
+        weight_decay=0,
         reward_scale=0.1,
         n_step=5,
         update_every=8,

@@ -14,6 +14,13 @@ from drlnd.tasks.views import Mirror, View
 RAYS = 7  # at +70, 0, -70, +45, -45, +20 and -20 degrees
 YELLOW, WALL, BLUE, NOTHING, DISTANCE = PARTS = range(5)  # of each ray
 SIDEWAYS, FORWARD = 35, 36
+# Each of a ray's features is size * exp(-fading * distance) if the ray met that thing, or else 0.
+CLOSENESSES = (
+    (YELLOW, 3.0, 5.0),
+    (WALL, 0.75, 6.0),
+    (BLUE, 1.25, 9.0),  # only a near one is in the way
+    (YELLOW, 0.5, 1.0),  # even a far one is worth turning to
+)
 FEATURES = 4 * RAYS + 2
 
 
@@ -23,10 +30,9 @@ def features(states: np.ndarray) -> np.ndarray:
     for row, state in enumerate(states):
         for ray in range(RAYS):
             seen = state[5 * ray :]
-            closeness = 2 * math.exp(-3 * seen[DISTANCE])
-            for thing in (YELLOW, WALL, BLUE):
-                result[row, 4 * ray + thing] = seen[thing] * closeness
-            result[row, 4 * ray + 3] = seen[YELLOW]  # even a far one is worth turning to
+            for part, (thing, size, fading) in enumerate(CLOSENESSES):
+                closeness = size * math.exp(-fading * seen[DISTANCE]) if seen[thing] else 0.0
+                result[row, 4 * ray + part] = closeness
         result[row, -2], result[row, -1] = 0.1 * state[SIDEWAYS], 0.1 * state[FORWARD]
     return result
 
