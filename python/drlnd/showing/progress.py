@@ -55,7 +55,7 @@ class Progress:
             self._next_refresh = now + max(REFRESH_SECONDS, (monotonic() - now) / MOST_OVERHEAD)
 
     def __exit__(self, *exception: object) -> None:
-        self._view.close(self._describe(f"took {_duration(monotonic() - self._started)}"))
+        self._view.close(self._describe(f"took {duration(monotonic() - self._started)}"))
 
     def _refresh(self, now: float, steps: int) -> None:
         played = len(self.run.scores)
@@ -70,7 +70,7 @@ class Progress:
         time_left = ""
         if played > first_count:
             pace = (latest_time - first_time) / (played - first_count)
-            time_left = f"{bound} {_duration(max(last - played, 0) * pace)} left"
+            time_left = f"{bound} {duration(max(last - played, 0) * pace)} left"
         self._view.show(self._describe(time_left), last)
 
     def _describe(self, time: str) -> str:
@@ -97,7 +97,7 @@ def forecast_solved_episode(scores: Sequence[float], until: float) -> int | None
     return max(len(scores), WINDOW) + int(reached[0]) if len(reached) else None
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     if seconds < 120:
         return f"{math.ceil(seconds)} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

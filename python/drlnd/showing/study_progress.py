@@ -3,7 +3,7 @@
 import sys
 from time import monotonic
 
-from drlnd.showing.progress import _duration
+from drlnd.showing.progress import duration
 from drlnd.studies.grid import Variant
 from drlnd.studies.intervals import describe
 from drlnd.studies.results import Outcome, Study
@@ -22,10 +22,10 @@ class StudyProgress:
         if run.failed:
             ending = f"FAILED: {run.cause}"
         else:
-            ending = f"{len(run.scores)} episodes in {_duration(run.seconds)}"
+            ending = f"{len(run.scores)} episodes in {duration(run.seconds)}"
             ending += f", solved at {run.solved_episode}" if run.solved_episode else ""
             ending += f", final score {describe(run.final_score, 4)}" if run.scores else ""
         if left:
-            ending += f" | about {_duration((monotonic() - self.started) / self.done * left)} left"
+            ending += f" | about {duration((monotonic() - self.started) / self.done * left)} left"
         name = f"{self.plan.label(variant)}, seed {run.seed}"
         print(f"[{self.total - left}/{self.total}] {name}: {ending}", file=sys.stderr, flush=True)
