@@ -29,6 +29,7 @@ PLAIN = Config(
     epsilon_decay=1,
     epsilon_end=0,
     normalise=False,
+    schedules_from_score=None,
     n_step=1,
     double=False,
     dueling=False,
@@ -267,6 +268,13 @@ def test_epsilon_decays_once_however_an_ending_is_reported_down_to_its_floor(don
         seen.append(agent.epsilon)
         agent.step(np.ones(3), 0, 0, np.ones(3), done)
     assert seen == [1, 0.5, 0.25, 0.2]
+
+
+def test_epsilon_waits_for_the_score_that_starts_the_schedules():
+    agent = small_agent(epsilon_decay=0.5, schedules_from_score=1)
+    for reward, epsilon in [(0, 1), (0, 1), (1, 0.5), (0, 0.25)]:
+        agent.step(np.ones(3), 0, reward, np.ones(3), True)
+        assert agent.epsilon == epsilon
 
 
 # The whole agent

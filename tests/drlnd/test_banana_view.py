@@ -11,13 +11,13 @@ def test_features_by_hand():
     rays = state[0, :35].reshape(7, 5)
     rays[:, 3] = 1  # nothing, which comes with a distance of 0 and must not look near
     rays[0] = 1, 0, 0, 0, 0  # yellow, touching
-    rays[1] = 0, 1, 0, 0, 1 / 3  # a wall
-    rays[2] = 0, 0, 1, 0, 2 / 3  # blue
+    rays[1] = 0, 1, 0, 0, 1 / 6  # a wall
+    rays[2] = 0, 0, 1, 0, 2 / 9  # blue
     rays[6] = 1, 0, 0, 0, 1  # yellow, at the limit of sight
     state[0, 35:] = -5, 10
     expected = np.zeros((7, 4))
-    expected[0], expected[6] = (2, 0, 0, 1), (0.09957, 0, 0, 1)
-    expected[1, 1], expected[2, 2] = 0.73576, 0.27067
+    expected[0], expected[6] = (3, 0, 0, 0.5), (0.02021, 0, 0, 0.18394)
+    expected[1, 1], expected[2, 2] = 0.27591, 0.16917  # 0.75 / e and 1.25 / e^2
     assert VIEW.features(state)[0] == pytest.approx([*expected.flat, -0.5, 1], abs=1e-5)
 
 
@@ -67,7 +67,7 @@ def test_replay_shows_every_transition_both_ways_and_keeps_the_original(prioriti
     agent.learn = learn
     for _ in range(20):
         agent.replay()
-    right = {(2, 0, 1, time, TURN_RIGHT, 2, 0, 1) for time in range(8)}
-    left = {(0, 2, -1, time, TURN_LEFT, 0, 2, -1) for time in range(8)}
+    right = {(3, 0, 1, time, TURN_RIGHT, 3, 0, 1) for time in range(8)}
+    left = {(0, 3, -1, time, TURN_LEFT, 0, 3, -1) for time in range(8)}
     assert seen == right | left
     assert (agent.memory.table == table).all()
