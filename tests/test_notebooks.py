@@ -34,6 +34,7 @@ def tagged(notebook, *tags):
         (MAIN, "reacher-ddpg", 35),
         ("notebooks/Reacher_Training.ipynb", "reacher-ppo", 30),
         ("notebooks/Tennis.ipynb", "tennis-ppo", 0.5),
+        ("notebooks/Navigation.ipynb", "banana-dqn", 13),
     ],
 )
 def test_a_notebook_solves_its_task_unedited(name, runs, least_score, root, tmp_path):
@@ -99,6 +100,7 @@ def test_the_stop_button_in_a_real_kernel_keeps_a_run_that_continues(root, tmp_p
         (MAIN, "reacher1"),
         ("notebooks/Reacher_Training.ipynb", "reacher20-ppo"),
         ("notebooks/Tennis.ipynb", "tennis"),
+        ("notebooks/Navigation.ipynb", "banana"),
     ],
 )
 def test_a_notebooks_settings_are_the_measured_presets(name, preset, root):
