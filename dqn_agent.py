@@ -24,8 +24,8 @@ from drlnd.settings import BatchSize, Count, LayerSize, LayerSizes, NonNegative,
 class Config(OffPolicyConfig):
     """The defaults are tuned for Banana. More replay settings are in `OffPolicyConfig`."""
 
-    schedules_from_score: float | None = 1.0
-    """Schedules and epsilon wait until an episode has scored this. None: they do not wait."""
+    schedules_from_score: float | None = None
+    """If set, schedules and epsilon wait until an episode has scored this."""
     gamma: Share = 0.975
     """The discount: how much a reward one step later is worth."""
     n_step: Steps = 3

@@ -28,7 +28,13 @@ def _variant(about: str, **settings: Any) -> Preset:
 
 
 PRESETS = {
-    "banana": preset("Double dueling DQN with 3-step returns", "dqn", "sim:Banana", view="banana"),
+    "banana": preset(
+        "Double dueling DQN with 3-step returns",
+        "dqn",
+        "sim:Banana",
+        view="banana",
+        schedules_from_score=1,  # an agent that stops exploring before its first banana is lost
+    ),
     "banana-course": preset("DQN, the course's usual solution", "dqn", "sim:Banana", **_COURSE),
     "banana-double": _variant(
         "double Q-learning and a copied target", double=True, tau=1, target_every=4
