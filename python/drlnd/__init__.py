@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from drlnd.running.checkpoints import load_weights as load_weights
     from drlnd.running.checkpoints import saved_config as saved_config
     from drlnd.running.evaluation import evaluate as evaluate
-    from drlnd.running.evaluation import watch as watch
     from drlnd.running.presets import find_preset as find_preset
     from drlnd.running.run import latest_run as latest_run
     from drlnd.running.run import load_run as load_run
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
     from drlnd.running.training import resume as resume
     from drlnd.running.training import train as train
     from drlnd.running.training import train_preset as train_preset
+    from drlnd.running.watching import watch as watch
     from drlnd.showing.plots import plot_metrics as plot_metrics
     from drlnd.showing.plots import plot_scores as plot_scores
     from drlnd.showing.study_plot import plot_study as plot_study
@@ -33,11 +33,12 @@ _HOMES = {
     "learning.agent": ("BaseAgent", "BaseConfig"),
     "learning.optimizer": ("DivergedError",),
     "running.checkpoints": ("load_policy", "load_weights", "saved_config"),
-    "running.evaluation": ("evaluate", "watch"),
+    "running.evaluation": ("evaluate",),
     "running.presets": ("find_preset",),
     "running.run": ("latest_run", "load_run"),
     "running.shipped": ("shipped",),
     "running.training": ("resume", "train", "train_preset"),
+    "running.watching": ("watch",),
     "showing.plots": ("plot_metrics", "plot_scores"),
     "showing.study_plot": ("plot_study",),
     "studies.results": ("load_study",),

@@ -71,6 +71,15 @@ def pairs(value: Any) -> Any:
     return {key.strip(): item for key, item in items}
 
 
+def as_typed(value: Any) -> str:
+    """A setting's value as it is written on a command line."""
+    if isinstance(value, dict):
+        return ",".join(f"{key}:{as_typed(item)}" for key, item in value.items())
+    if isinstance(value, tuple | list):
+        return ",".join(map(as_typed, value))
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]

@@ -10,7 +10,7 @@ from unityagents.exception import UnityEnvironmentException
 SUFFIXES = {"Windows": (".exe",), "Darwin": (".app",), "Linux": (".x86_64", ".x86")}
 ANY_SUFFIX = re.compile(r"(?<=.)(\.exe|\.app|\.x86_64|\.x86)+$", re.IGNORECASE)
 GETTING_GOING = (
-    "Either download Unity's build with `drlnd fetch TASK` (reacher20, reacher1, banana or tennis) "
+    "either download Unity's build with `drlnd fetch TASK` (reacher20, reacher1, banana or tennis) "
     'and pass the path that it prints, or use a built-in simulator: file_name="sim:Reacher20" '
     "(or Reacher1, Banana, Tennis), or UNITYAGENTS_SIMULATOR=Reacher20 to leave the code as it is."
 )
@@ -18,7 +18,8 @@ GETTING_GOING = (
 
 def find_executable(file_name: str | os.PathLike[str]) -> Path:
     """The absolute path of a build, named with any system's suffix, with none, or by its folder."""
-    given = Path(os.fspath(file_name).strip().replace("\\", "/")).expanduser().absolute()
+    spelling = os.fspath(file_name).strip().replace("\\", "/")
+    given = Path(os.path.expanduser(spelling)).absolute()  # noqa: PTH111 (Path's raises for ~typo)
     stem = ANY_SUFFIX.sub("", given.name)
     suffixes = SUFFIXES.get(platform.system(), SUFFIXES["Linux"])
     tried = [given.parent / f"{stem}{suffix}" for suffix in suffixes]
@@ -42,11 +43,11 @@ def find_executable(file_name: str | os.PathLike[str]) -> Path:
             if builds and (program := program_in(builds[0], builds[0].stem)):
                 return program
 
-    cause = f"There is no Unity build at {file_name}."
+    cause = f"There is no Unity build at {file_name}"
     if foreign and given.exists():
-        cause = f"{file_name} is a build for another operating system."
-    listing = "".join(f"\n  {path}" for path in dict.fromkeys(tried))
-    raise UnityEnvironmentException(f"{cause} Tried:{listing}\n{GETTING_GOING}")
+        cause = f"{file_name} is a build for another operating system"
+    listing = ", ".join(map(str, dict.fromkeys(tried)))
+    raise UnityEnvironmentException(f"{cause} (tried {listing}); {GETTING_GOING}")
 
 
 def program_in(path: Path, name: str) -> Path | None:

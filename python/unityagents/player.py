@@ -2,8 +2,8 @@
 
 import argparse
 import sys
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
 
 import grpc
 
@@ -100,12 +100,19 @@ def encode_report(brain_name: str, info: BrainInfo, global_done: bool) -> bytes:
     return message.SerializeToString()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser("python -m unityagents.player", description=__doc__)
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        sys.exit(f"{message}; see `{self.prog} --help`.")
+
+
+def main(words: Sequence[str] | None = None) -> None:
+    parser = Parser("python -m unityagents.player", description=__doc__)
     parser.add_argument("simulator", help=", ".join(unitysim.NAMES))
     parser.add_argument("--port", type=int, default=5005, help="where Python listens (5005)")
     parser.add_argument("-nographics", "-batchmode", action="store_true", help="has no effect")
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(words)
+    if not 1 <= arguments.port <= 65535:
+        sys.exit(f"--port must be from 1 to 65535, not {arguments.port}.")
     with grpc.insecure_channel(f"localhost:{arguments.port}", OPTIONS) as channel:
         exchange = channel.unary_unary(
             f"/{messages.SERVICE}/{messages.METHOD}", response_deserializer=UnityMessage.FromString
@@ -116,6 +123,8 @@ def main() -> None:
             sys.exit(f"No UnityEnvironment answers on port {arguments.port}: {error.details()}")
         except (UnityException, ValueError) as error:
             sys.exit(str(error))
+        except KeyboardInterrupt:
+            sys.exit(130)
 
 
 if __name__ == "__main__":

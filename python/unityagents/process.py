@@ -29,7 +29,8 @@ class PlayerProcess:
         command = [str(executable), "--port", str(port)]
         if not os.access(executable, os.X_OK):
             raise UnityEnvironmentException(
-                f"The build may not be executed; run: chmod +x {shlex.quote(str(executable))}"
+                f"{executable.name} is not marked as a program; if it is a Unity build, run: "
+                f"chmod +x {shlex.quote(str(executable))}"
             )
         if docker_training:
             if not shutil.which(XVFB[0]):

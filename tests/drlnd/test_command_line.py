@@ -1,5 +1,4 @@
 import json
-import subprocess
 import sys
 
 import pytest
@@ -61,53 +60,9 @@ def test_a_students_own_agent_plugs_in_but_is_not_imported_to_evaluate(command, 
     assert "own_agent" not in sys.modules
 
 
-@pytest.mark.parametrize(
-    ("line", "cause"),
-    [
-        ("train", "Give a preset"),
-        ("train reacher", "no preset called reacher; did you mean"),
-        ("train reacher20 --lr-actr 1", "lr_actr"),
-        ("train reacher20 --lr-actor -1e-3", "lr_actor cannot be"),
-        ("train reacher20 --lr-actor", "lr_actor"),
-        ("train reacher20 --episodes 0", "episodes cannot be"),
-        ("train reacher20 --buffer-size 1e11", "buffer_size"),
-        ("train reacher20 --settings x", "no setting called settings"),
-        ("train reacher20 --progress no", "no setting called progress"),
-        ("train reacher20 --env Missing.exe", "Missing"),
-        ("train reacher20 --env sim:Tennis", "view='reacher' is for 33 observations"),
-        ("train reacher20 --reset-parameters size=2", "no reset parameter 'size'"),
-        ("train reacher20 --agent os:system", "not an agent"),
-        ("train reacher20 --out notes.txt", "is a file"),
-        ("train --config missing.json", "missing.json"),
-        ("train --config notes.txt", "not valid JSON"),
-        ("resume .", "not a run folder"),
-        ("evaluate missing.pth", "missing.pth"),
-        ("evaluate notes.txt", "notes.txt"),
-        ("evaluate shipped:reacher20 --episodes -3", "episodes cannot be -3"),
-        ("evaluate shipped:reacher20 --episodes many", "--episodes"),
-        ("evaluate shipped:reacher20 --env sim:Tennis", "This policy is for Reacher"),
-        ("watch shipped:reacher20 --out arm.mp4", ".gif"),
-        ("plot .", "not a run folder"),
-        ("fetch soccer", "soccer"),
-    ],
-)
-def test_bad_input_gets_its_cause_and_makes_nothing(line, cause, command, tmp_path):
-    (tmp_path / "notes.txt").write_text("notes")
-    output = command(line, status=1)
-    assert cause in output.err and output.out == ""
-    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
-
-
 def test_every_preset_is_listed_and_has_valid_settings(command, capsys):
     assert command("presets --json").keys() == PRESETS.keys()
     for name in PRESETS:
         with pytest.raises(SystemExit):
             main(["train", name, "--help"])
         assert "--gamma" in capsys.readouterr().out
-
-
-def test_help_loads_no_torch():
-    command = [sys.executable, "-X", "importtime", "-m", "drlnd", "--help"]
-    result = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "evaluate" in result.stdout
-    assert "gymnasium" in result.stderr and " torch" not in result.stderr

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+import weakref
 from pathlib import Path
 
 import gymnasium
@@ -14,6 +15,8 @@ import torch
 
 import drlnd
 from ddpg_agent import Agent
+from drlnd.running import training
+from drlnd.running.tensor_file import read_tensors
 
 QUICK = {"hidden_sizes": (16,), "batch_size": 16, "update_every": 50, "buffer_size": 1500}
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -76,6 +79,7 @@ def test_a_killed_run_resumes_exactly_and_a_running_one_is_locked(tmp_path):
                 time.sleep(moments.uniform(0, 0.5))
             finally:
                 child.kill()
+                child.communicate()  # on Windows, a venv's real Python ends after its launcher
         drlnd.load_policy(folder)
     episodes = len(drlnd.load_run(folder).scores) + 2
     assert_same_run(
@@ -118,6 +122,20 @@ def test_a_run_that_died_before_its_first_save_starts_over(tmp_path):
     (tmp_path / "early").mkdir()
     shutil.copy(run.folder / "config.json", tmp_path / "early")
     assert_same_run(drlnd.resume(tmp_path / "early"), run)
+
+
+def test_the_saved_copy_of_the_buffer_is_dropped_before_training_goes_on(tmp_path, monkeypatch):
+    copies = []
+
+    def read_and_watch(path):
+        state = read_tensors(path)
+        copies.append(weakref.ref(state["agent"]["memory"]["table"]))
+        return state
+
+    train(tmp_path, steps=10)
+    monkeypatch.setattr(training, "read_tensors", read_and_watch)
+    monkeypatch.setattr(training.Training, "train", lambda *_: [copy() for copy in copies])
+    assert drlnd.resume(tmp_path, steps=20) == [None]
 
 
 def test_a_gymnasium_run_resumes_with_new_episodes(tmp_path):

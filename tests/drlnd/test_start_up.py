@@ -3,12 +3,12 @@ import sys
 
 import pytest
 
-HEAVY = {"torch", "numba", "matplotlib", "grpc", "PIL"}
+HEAVY = {"torch", "numba", "matplotlib", "grpc", "PIL", "pydantic"}
 
 
 @pytest.mark.parametrize(
     ("words", "also_absent"),
-    [(["-m", "drlnd", "--help"], set()), (["-c", "import unityagents"], {"gymnasium", "pydantic"})],
+    [(["-m", "drlnd", "--help"], set()), (["-c", "import unityagents"], {"gymnasium"})],
     ids=["drlnd --help", "import unityagents"],
 )
 def test_starting_loads_no_heavy_library(words, also_absent):

@@ -11,7 +11,8 @@ import pytest
 import drlnd
 from drlnd.command_line import main
 from drlnd.command_line.options import read_factors
-from drlnd.showing.study_plot import band, smooth
+from drlnd.showing.plots import running_average
+from drlnd.showing.study_plot import band
 from drlnd.studies import grid, writing
 from drlnd.studies.intervals import estimate
 from drlnd.studies.results import Outcome, Study
@@ -71,7 +72,7 @@ def test_the_table_drops_no_run(study):
 def test_the_reports_are_tidy_and_text_stays_text(study):
     writing.write_reports(study)
     scores, table = (
-        list(csv.reader((study.folder / name).read_text().splitlines()))
+        list(csv.reader((study.folder / name).read_text("utf-8").splitlines()))
         for name in ("scores.csv", "table.csv")
     )
     assert len(scores) == 1 + 140 + 45 + 50
@@ -83,7 +84,7 @@ def test_the_reports_are_tidy_and_text_stays_text(study):
 
 
 def test_curves_of_unequal_length():
-    assert smooth(range(1, 31))[[0, 3, 19, 29]].tolist() == [1, 2.5, 10.5, 20.5]
+    assert running_average(range(1, 31), 20)[[0, 3, 19, 29]].tolist() == [1, 2.5, 10.5, 20.5]
     curves = [np.array(curve, float) for curve in ([1], [2, 4], [9, 8, 7])]
     assert [line.tolist() for line in band(curves)] == [[1, 4, 7], [2, 6, 7], [9, 8, 7]]
 

@@ -1,6 +1,7 @@
 """Studies in real worker processes. Each of those imports torch, so the tests share few."""
 
 import json
+import logging
 import os
 import shutil
 import signal
@@ -8,12 +9,14 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager
+from logging.handlers import BufferingHandler
 
 import psutil
 import pytest
 
 import drlnd
 from drlnd.command_line import main
+from drlnd.studies import running
 from drlnd.studies.executors import Processes
 from unityagents.guard import is_alive, kill_family
 
@@ -79,6 +82,23 @@ def child(*words, home, **options):
             kill_family(family)
 
 
+@contextmanager
+def cluster(home, folder, workers):
+    """A Dask scheduler's address, its process and those of its workers."""
+    contact = folder / "scheduler.json"
+    loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    with ExitStack() as stack:
+
+        def dask(*words):
+            words = "-m", "dask", *words, *loopback, "--scheduler-file", contact
+            return stack.enter_context(child(*words, home=home, cwd=folder))
+
+        scheduler = dask("scheduler", "--port", "0")
+        started = [dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(workers)]
+        wait_for(lambda: contact.exists() and contact.read_text().endswith("}"))
+        yield json.loads(contact.read_text())["address"], scheduler, started
+
+
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("agent")
@@ -125,18 +145,7 @@ def test_dask_gives_the_same_numbers_though_a_worker_is_killed(local, home, tmp_
     distributed = pytest.importorskip("distributed")
     (home / "kill").touch()
     (home / "fault").touch()
-    contact = tmp_path / "scheduler.json"
-    loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    with ExitStack() as stack:
-
-        def dask(*words):
-            words = "-m", "dask", *words, *loopback, "--scheduler-file", contact
-            return stack.enter_context(child(*words, home=home, cwd=tmp_path))
-
-        dask("scheduler", "--port", "0")
-        workers = [dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
-        wait_for(lambda: contact.exists() and contact.read_text().endswith("}"))
-        address = json.loads(contact.read_text())["address"]
+    with cluster(home, tmp_path, workers=2) as (address, _, workers):
         with distributed.Client(address) as client:
             client.wait_for_workers(2, timeout=120)
         study = run_study(tmp_path / "study", scheduler=address)
@@ -144,6 +153,25 @@ def test_dask_gives_the_same_numbers_though_a_worker_is_killed(local, home, tmp_
     assert len(begun(home)) > 4 * 2
     for name in ("scores.csv", "table.csv", "study.json"):
         assert (study.folder / name).read_bytes() == (local[0].folder / name).read_bytes()
+
+
+def test_a_lost_scheduler_is_one_line_with_nothing_from_dask(home, tmp_path, monkeypatch, capsys):
+    pytest.importorskip("distributed")
+    logged, as_completed = BufferingHandler(100), running._as_completed
+    monkeypatch.setattr(logging.getLogger("distributed.client"), "handlers", [logged])
+    monkeypatch.setattr("drlnd.studies.executors.CONNECT_SECONDS", 2)
+    with cluster(home, tmp_path, workers=0) as (address, scheduler, _):
+
+        def lose_the_scheduler(*arguments):
+            kill_family(psutil.Process(scheduler.pid))
+            return as_completed(*arguments)
+
+        monkeypatch.setattr(running, "_as_completed", lose_the_scheduler)
+        assert (
+            main(["study", "reacher20", "--scheduler", address, "--out", str(tmp_path / "a")]) == 1
+        )
+    assert capsys.readouterr().err.splitlines()[-1].startswith("drlnd: The scheduler was lost")
+    assert not logged.buffer
 
 
 def test_a_second_start_runs_only_what_is_new_or_may_be_mended(local, home, tmp_path, capfd):
@@ -159,12 +187,6 @@ def test_a_second_start_runs_only_what_is_new_or_may_be_mended(local, home, tmp_
     output = capfd.readouterr()
     assert [row["failed"] for row in json.loads(output.out)["table"]] == [0, 0, 0, 0, 2]
     assert "6 of 10 runs are already in" in output.err and "[10/10] tau=0.25, seed 2" in output.err
-
-
-def test_a_bad_value_is_refused_before_anything_runs(tmp_path):
-    with pytest.raises(ValueError, match="tau cannot be 7"):
-        drlnd.study("pendulum-ddpg", {"tau": [0.1, 7]}, out=tmp_path / "study", workers=1)
-    assert not (tmp_path / "study").exists()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends Ctrl+C to a process group")

@@ -1,12 +1,12 @@
 import pytest
 
 import drlnd
-from drlnd.running import evaluation
+from drlnd.running import watching
 
 
 @pytest.mark.parametrize(("name", "score"), [("reacher20", "mean"), ("tennis", "max")])
 def test_the_last_frame_shows_the_score_that_evaluate_gives(name, score, monkeypatch):
-    monkeypatch.setattr(evaluation, "animate", lambda recordings, drawing: recordings[""])
+    monkeypatch.setattr(watching, "animate", lambda recordings, drawing: recordings[""])
     recording = drlnd.watch(None, f"shipped:{name}", seed=1)
     assert len(recording.scores) == len(recording.observations)
     assert not recording.scores[0].any()

@@ -53,7 +53,7 @@ def replies(env):
 def no_process_is_left_behind():
     before = children()
     yield
-    assert children() <= before
+    assert eventually(lambda: children() <= before)  # Windows ends a process a little later
 
 
 @pytest.fixture
@@ -184,7 +184,7 @@ def test_a_player_that_exits_at_start_up_shows_its_logs(stand_in, port, no_graph
 @posix_only
 @pytest.mark.parametrize(
     ("system", "hint"),
-    [("Linux", "no display here; pass no_graphics"), ("Darwin", r"quarantine \S*crash\.app")],
+    [("Linux", "no display here; pass no_graphics"), ("Darwin", r"quarantine .*crash\.app")],
 )
 def test_a_failed_start_comes_with_the_systems_usual_cure(
     stand_in, port, monkeypatch, system, hint
@@ -199,7 +199,7 @@ def test_a_failed_start_comes_with_the_systems_usual_cure(
 def test_a_file_that_cannot_run_is_explained(tmp_path, port):
     build = tmp_path / "Reacher"
     build.write_bytes(b"MZ")
-    with pytest.raises(UnityEnvironmentException, match=f"chmod \\+x {build}"):
+    with pytest.raises(UnityEnvironmentException, match=r"chmod \+x .*Reacher"):
         UnityEnvironment(build, base_port=port)
     build.chmod(0o755)
     with pytest.raises(UnityEnvironmentException, match="Exec format error"):
@@ -270,7 +270,7 @@ def test_a_bad_curriculum_stops_the_player(stand_in, port):
     before = children()
     with pytest.raises(UnityEnvironmentException, match=r"missing\.json") as error:
         UnityEnvironment(stand_in(), base_port=port, curriculum="missing.json")
-    assert children() <= before, error  # while the traceback still holds the environment
+    assert eventually(lambda: children() <= before), error  # whose traceback holds the environment
 
 
 @pytest.mark.parametrize("ending", ["exits", "is killed"])
@@ -314,12 +314,12 @@ def test_a_proxy_is_not_used_for_localhost(stand_in, port, monkeypatch):
 
 @posix_only
 def test_docker_training_runs_under_xvfb(stand_in, port, tmp_path, monkeypatch):
+    monkeypatch.setattr("platform.system", lambda: "Linux")
     launcher = stand_in("stubborn")
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(UnityEnvironmentException, match="needs xvfb-run"):
         UnityEnvironment(launcher, base_port=port, docker_training=True)
     wrapper = 'echo "$1|$2" > xvfb.txt; shift 2; "$@"; exit'
-    monkeypatch.setattr("platform.system", lambda: "Linux")
     write_script(["/bin/sh", "-c", wrapper, "sh"], tmp_path, "xvfb").rename(tmp_path / "xvfb-run")
     with UnityEnvironment(os.path.realpath(launcher), 0, port, docker_training=True) as env:
         assert seen(env.reset()) == [0, 0, 5]

@@ -1,5 +1,6 @@
 """The `drlnd` command: argument parsing only."""
 
+import io
 import json
 import logging
 import sys
@@ -8,7 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 
 from drlnd.command_line import commands
-from drlnd.command_line.options import Parser, settings_help
+from drlnd.command_line.options import Parser
 from unityagents import UnityException
 
 PATH_HELP = "a run folder, a checkpoint, or a shipped agent such as shipped:reacher20"
@@ -89,6 +90,8 @@ def _parse(words: list[str]) -> Namespace:
     given, settings = parser.parse_known_args([words[0], *no_preset, *words[1:]])
     given.settings = settings
     if given.help:
+        from drlnd.command_line.settings_help import settings_help
+
         print(f"{given.parser.format_help()}\n{settings_help(commands.chosen_recipe(given))}")
         raise SystemExit(0)
     return given
@@ -96,6 +99,8 @@ def _parse(words: list[str]) -> Namespace:
 
 def main(words: Sequence[str] | None = None) -> int:
     sys.path.insert(0, "")  # as under `python -m`: an agent in the working directory is found
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot spell every path
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.getLogger("unityagents").setLevel(logging.WARNING)
     try:
         given = _parse(list(sys.argv[1:] if words is None else words))

@@ -1,16 +1,22 @@
-"""What each command does: one call into drlnd, and its result as a sentence and as JSON."""
+"""What each command does: one call into drlnd, and its result as a sentence and as JSON.
+
+Each imports what it needs itself, so that `drlnd --help` waits for none of it.
+"""
+
+from __future__ import annotations
 
 from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import drlnd
 from drlnd.command_line.options import read_changes, read_factors
-from drlnd.running.presets import PRESETS
-from drlnd.running.recipe import Recipe
-from drlnd.running.run import Run
-from drlnd.studies.results import is_study
+from drlnd.files import user_path
+
+if TYPE_CHECKING:
+    from drlnd.running.recipe import Recipe
+    from drlnd.running.run import Run
 
 INTERRUPTED = 130
 
@@ -22,20 +28,22 @@ class Result(NamedTuple):
 
 
 def chosen_recipe(given: Namespace) -> Recipe | None:
+    from drlnd.running.recipe import Recipe
+
     if given.preset and given.config:
         raise ValueError("Give a preset or --config, not both.")
     if given.config:
-        return Recipe.read(Path(given.config).expanduser())
+        return Recipe.read(user_path(given.config))
     return drlnd.find_preset(given.preset) if given.preset else None
 
 
 def train(given: Namespace) -> Result:
-    from drlnd.running.training import train_recipe
-
     recipe = chosen_recipe(given)
     if recipe is None:
         raise ValueError("Give a preset first, which `drlnd presets` lists, or --config FILE.")
     recipe = recipe.with_changes(**read_changes(given.settings))
+    from drlnd.running.training import train_recipe  # torch, which a refusal need not wait for
+
     return _of_run(train_recipe(recipe, given.out, given.preset))
 
 
@@ -55,7 +63,10 @@ def study(given: Namespace) -> Result:
     factors, others = read_factors(given.settings)
     options = {name: getattr(given, name) for name in ("one_at_a_time", "out", "workers")}
     options |= {"scheduler": given.scheduler, "seeds": ",".join(given.seeds)}
-    result = drlnd.study(given.preset, factors, **read_changes(others) | options)
+    changes = read_changes(others)
+    for name in changes.keys() & {"preset", "progress"}:  # they would pass for drlnd.study's own
+        raise ValueError(f"There is no setting called {name}.")
+    result = drlnd.study(given.preset, factors, **changes | options)
     rows, folder, interrupted = result.rows, result.folder, result.interrupted
     again = " Interrupted; the same command goes on from here." if interrupted else ""
     table = [row.to_json() for row in rows]
@@ -81,17 +92,21 @@ def _playing(given: Namespace) -> dict[str, Any]:
 
 
 def plot(given: Namespace) -> Result:
-    out = Path(given.out or _unused("scores", ".png")).expanduser()
-    if not out.suffix:
-        raise ValueError(f"{out} needs an ending that names its format, such as .png or .svg.")
+    from drlnd.showing.figures import check_figure_path, save_figure
+    from drlnd.studies.results import is_study
+
+    out = user_path(given.out or _unused("scores", ".png"))
+    check_figure_path(out)
     if any(map(is_study, given.folders)):
-        drlnd.plot_study(*map(drlnd.load_study, given.folders)).savefig(out)
+        save_figure(drlnd.plot_study(*map(drlnd.load_study, given.folders)), out)
     else:
-        drlnd.plot_scores(*map(drlnd.load_run, given.folders)).savefig(out)
+        save_figure(drlnd.plot_scores(*map(drlnd.load_run, given.folders)), out)
     return Result(f"Wrote {out}", {"out": str(out)})
 
 
 def presets(given: Namespace) -> Result:
+    from drlnd.running.presets import PRESETS
+
     width = max(map(len, PRESETS))
     lines = [
         f"{name:{width}}  {about} ({recipe.env}, view {recipe.settings.get('view')})"

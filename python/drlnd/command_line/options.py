@@ -1,12 +1,8 @@
 """`--name value` options for a Settings class. The class itself reads and checks the values."""
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NoReturn
-
-from drlnd.running.recipe import Recipe
-from drlnd.settings import Settings
-from drlnd.studies.grid import as_typed
 
 BARE = "on"  # an option with no value: true for a switch, and refused for anything else
 
@@ -56,26 +52,3 @@ def read_factors(words: Sequence[str]) -> tuple[dict[str, list[str | None]], lis
 
 def _value(text: str) -> str | None:
     return None if text.lower() == "none" else text
-
-
-def settings_help(recipe: Recipe | None) -> str:
-    """The run's options and, once the agent is known, its settings, with their present values."""
-    own = [name for name in Recipe.model_fields if name != "settings"]
-    if recipe is None:
-        hint = "`drlnd train PRESET --help` also lists the agent's settings."
-        return f"run options:\n{_lines(Recipe, own, {})}\n\n{hint}"
-    config = recipe.agent_type().config_type(**recipe.settings)
-    return (
-        f"run options:\n{_lines(Recipe, own, dict(recipe))}\n\n"
-        "agent settings (a schedule is a number, or step:value,step:value):\n"
-        f"{_lines(type(config), type(config).model_fields, dict(config))}"
-    )
-
-
-def _lines(kind: type[Settings], names: Iterable[str], values: dict[str, Any]) -> str:
-    lines = []
-    for name in names:
-        value = as_typed(values[name]) if name in values else "VALUE"
-        lines.append(f"  --{name.replace('_', '-')} {value}")
-        lines.append(f"        {kind.model_fields[name].description or ''}")
-    return "\n".join(lines)

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from drlnd.files import user_path
 from drlnd.learning.agent import AnyConfig, BaseAgent
 from drlnd.learning.policy import RECORD, Policy, record_of
 from drlnd.running.foreign import import_policy
@@ -35,7 +36,7 @@ def are_finite(weights: Weights) -> bool:
 def actor_file(path: str | PathLike) -> Path:
     """A checkpoint's own path, or that of the actor in a run folder or in `shipped:NAME`."""
     name = fspath(path)
-    path = shipped(name[len(PREFIX) :]) if name.startswith(PREFIX) else Path(name).expanduser()
+    path = shipped(name[len(PREFIX) :]) if name.startswith(PREFIX) else user_path(name)
     return path / "checkpoint_actor.pth" if path.is_dir() else path
 
 
@@ -46,6 +47,8 @@ def load_policy(path: str | PathLike, forward: str | None = None) -> Policy:
     """
     path = actor_file(path)
     content = read_tensors(path)
+    if isinstance(content, dict) and content.keys() >= {"version", "agent", "world", "loop"}:
+        raise ValueError(f"{path} is the state for resuming a run; to play it, give its folder.")
     if not (isinstance(content, dict) and RECORD in content):
         return import_policy(content, path, forward)
     if forward:

@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+
+from drlnd.files import check_writable, user_path, write_bytes
 
 CONFIG, STATE, LOCK = "config.json", "state.pt", ".lock"
 SCORES, SUMMARY = "scores.csv", "summary.json"
@@ -24,6 +25,7 @@ def _holds_anything(folder: Path) -> bool:
 @contextmanager
 def locked(folder: Path) -> Iterator[Path]:
     """The operating system drops the lock when its process ends, however it ends."""
+    check_writable(folder)  # on Windows, a read-only folder would pass for a locked one
     lock = FileLock(folder / LOCK)
     try:
         lock.acquire(blocking=False)
@@ -38,9 +40,9 @@ def locked(folder: Path) -> Iterator[Path]:
 @contextmanager
 def new_folder(out: str | Path | None, name: str) -> Iterator[Path]:
     """`out`, which must be empty, or else runs/<name>-<next number>; locked."""
-    folder = _numbered(name) if out is None else Path(out).expanduser()
-    if folder.is_file():
-        raise ValueError(f"{folder} is a file, so it cannot be a run folder.")
+    place = RUNS if out is None else user_path(out)
+    check_writable(place)
+    folder = _numbered(name) if out is None else place
     folder.mkdir(parents=True, exist_ok=True)
     taken = ValueError(f"{folder} is not empty; choose another folder, or resume the run in it.")
     if _holds_anything(folder):
@@ -70,21 +72,6 @@ def numbered_runs(name: str) -> dict[int, Path]:
 
 def _slug(name: str) -> str:
     return re.sub(r"[^\w-]+", "-", name).lower()
-
-
-def write_bytes(path: Path, content: bytes | memoryview) -> None:
-    """All or nothing: whatever happens, `path` holds its old content or the new."""
-    partial = path.with_name(f"{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def write_json(path: Path, fields: dict[str, Any]) -> None:

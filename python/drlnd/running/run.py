@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from drlnd.files import user_path
 from drlnd.running.folder import SCORES, SUMMARY, numbered_runs
 from drlnd.running.recipe import RUN_VERSION, read_json
 from drlnd.tasks.task import WINDOW
@@ -97,11 +98,13 @@ class Run:
 
 def load_run(folder: str | Path) -> Run:
     """The results of the run in a folder, without its agent."""
-    folder = Path(folder).expanduser()
+    folder = user_path(folder)
     if not (folder / SUMMARY).is_file():
         raise ValueError(f"{folder} is not a run folder: it has no {SUMMARY}.")
     summary = read_json(folder / SUMMARY)
-    run = Run(folder, summary.get("target"), interrupted=summary.get("interrupted", False))
+    if not isinstance(target := summary.get("target"), int | float | None):
+        raise ValueError(f"The target in {folder / SUMMARY} should be a number, not {target!r}.")
+    run = Run(folder, target, interrupted=summary.get("interrupted", False))
     with (folder / SCORES).open(encoding="utf-8-sig", newline="") as file:
         rows = csv.DictReader(file)
         try:

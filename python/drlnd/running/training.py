@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
+from drlnd.files import user_path
 from drlnd.learning.agent import BaseAgent
 from drlnd.running.checkpoints import load_weights
 from drlnd.running.folder import CONFIG, STATE, locked, new_folder, write_json
@@ -62,7 +63,7 @@ def train_recipe(
     """Without `out`, the run's folder is called after `name`, or else its task and agent."""
     recipe.agent_type().config_type(**recipe.settings)  # refused before a build is launched
     with _open(None, recipe) as arena:
-        agent = _make_agent(recipe, arena)
+        agent = make_agent(recipe, arena)
         return _start(arena, agent, recipe, out, name, progress)
 
 
@@ -79,21 +80,21 @@ def resume(
 
     On a simulator the scores are exactly those of an unbroken run. The agent is `run.agent`.
     """
-    folder = Path(folder).expanduser()
+    folder = user_path(folder)
     if not (folder / CONFIG).is_file():
         raise ValueError(f"{folder} is not a run folder: it has no {CONFIG}.")
     with locked(folder):
         recipe = Recipe.read(folder / CONFIG)
         goal = {"episodes": episodes, "steps": steps, "score": score}
         recipe = recipe.with_changes(**{key: goal[key] for key in goal if goal[key] is not None})
-        state = read_tensors(folder / STATE) if (folder / STATE).exists() else None
+        has_state = (folder / STATE).exists()
         with _open(env, recipe) as arena:
-            agent = _make_agent(recipe, arena)
-            if state is None and recipe.start_from:  # it died before its first save
+            agent = make_agent(recipe, arena)
+            if not has_state and recipe.start_from:  # it died before its first save
                 load_weights(agent, recipe.start_from)
             training = Training(arena, agent, recipe, folder)
-            if state is not None:
-                _restore(training, state)
+            if has_state:
+                _restore(training)
             if training.has_reached_goal():
                 print("This run is already at its goal; give a further one to go on.")
             else:
@@ -108,10 +109,21 @@ def _open(env: Environment | None, recipe: Recipe) -> AbstractContextManager[Are
     return open_arena(env, recipe.environment_seed, reset_parameters=recipe.reset_parameters)
 
 
-def _make_agent(recipe: Recipe, arena: Arena) -> BaseAgent:
+def make_agent(recipe: Recipe, arena: Arena) -> BaseAgent:
     agent_type = recipe.agent_type()
     config = agent_type.config_type(**recipe.settings)
     return agent_type(**arena.shape, random_seed=recipe.seed, config=config)
+
+
+def prepare_agent(agent: BaseAgent, recipe: Recipe, arena: Arena) -> None:
+    """Refuse a run that cannot start, and give the agent the weights that it starts from."""
+    # Only an agent that has been told of teams relies on them.
+    checked = [key for key in arena.shape if key != "team_size" or agent.team_size > 1]
+    arena.check_fits("The agent", **{key: getattr(agent, key) for key in checked})
+    if recipe.tensorboard:
+        summary_writer()
+    if recipe.start_from:
+        load_weights(agent, recipe.start_from)
 
 
 def _start(
@@ -122,13 +134,7 @@ def _start(
     name: str | None,
     show: bool,
 ) -> Run:
-    # Only an agent that has been told of teams relies on them.
-    checked = [key for key in arena.shape if key != "team_size" or agent.team_size > 1]
-    arena.check_fits("The agent", **{key: getattr(agent, key) for key in checked})
-    if recipe.tensorboard:
-        summary_writer()
-    if recipe.start_from:
-        load_weights(agent, recipe.start_from)
+    prepare_agent(agent, recipe, arena)
     recipe = recipe.replace(env=arena.name, settings=agent.config.model_dump(mode="json"))
     if unity := arena.unity:
         recipe = recipe.replace(
@@ -143,8 +149,13 @@ def _start(
         return training.train(show)
 
 
-def _restore(training: Training, state: Any) -> None:
+def _restore(training: Training) -> None:
     path = training.folder / STATE
+    state = read_tensors(
+        path
+    )  # holds a copy of the replay buffer, so it must not outlive this call
+    if not (isinstance(state, dict) and "version" in state):
+        raise ValueError(f"{path} is not a run's state, but some other file that torch saved.")
     try:
         check_version(state["version"], path)
         training.restore(state)

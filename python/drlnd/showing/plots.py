@@ -1,8 +1,7 @@
-"""Learning curves, as matplotlib figures that need neither pyplot nor a screen."""
+"""The learning curves and metrics of runs."""
 
 from __future__ import annotations
 
-import io
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -10,18 +9,24 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
+from drlnd.showing.figures import (
+    COLOURS,
+    DARK,
+    FAINT,
+    add_legend,
+    finish_axes,
+    new_figure,
+    set_title,
+)
+from drlnd.tasks.task import WINDOW
+
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-    from matplotlib.text import Text
 
-WINDOW = 100  # episodes in the average that decides whether a task is solved
-COLOURS = ("#1f6fc5", "#e8710a", "#1a9467", "#c8377d", "#7a55c7", "#a07a12", "#0fa3b5", "#c7352b")
 LINE_STYLES = ("-", "--", "-.")  # for when the colours run out
 MOST_NAMED = len(COLOURS) * len(LINE_STYLES)  # further runs look like earlier ones
-FAINT = "#b4b9c0"
-DARK = "#4a5058"
 
 
 class History(Protocol):
@@ -39,18 +44,17 @@ class History(Protocol):
     def metrics(self) -> Mapping[str, Sequence[float]]: ...
 
 
-def running_average(scores: Sequence[float] | np.ndarray) -> np.ndarray:
-    """At each episode, the mean of the last 100 scores, or of all so far if there are fewer."""
-    totals = np.cumsum(scores, dtype=float)
-    totals[WINDOW:] = totals[WINDOW:] - totals[:-WINDOW]
-    return totals / np.minimum(np.arange(1, len(totals) + 1), WINDOW)
+def running_average(scores: Sequence[float] | np.ndarray, window: int = WINDOW) -> np.ndarray:
+    """At each episode, the mean of the last `window` scores, or of all so far if they are fewer."""
+    totals = np.convolve(scores, np.ones(window))[: len(scores)] if len(scores) else np.zeros(0)
+    return totals / np.minimum(np.arange(1, len(scores) + 1), window)
 
 
 def plot_scores(*runs: History, previous: History | None = None) -> Figure:
     """Each run's scores and 100-episode average against the target, with `previous` behind."""
     from matplotlib.lines import Line2D
 
-    figure = _new_figure(8, 4.2 + 0.22 * min(len(runs), MOST_NAMED + 1))
+    figure = new_figure(8, 4.2 + 0.22 * min(len(runs), MOST_NAMED + 1))
     axes = figure.subplots()
     axes.set_ylabel("Score")
 
@@ -74,10 +78,10 @@ def plot_scores(*runs: History, previous: History | None = None) -> Figure:
     for target in sorted({run.target for run in runs if run.target is not None}):
         key[axes.axhline(target, color=DARK, linestyle="--", linewidth=1)] = f"target {target:g}"
 
-    _finish(axes)
-    _add_legend(figure, key, "outside upper center", columns=4)
+    finish_axes(axes)
+    add_legend(figure, key, loc="outside upper center", ncols=4)
     if names:
-        _add_legend(figure, names, "outside lower center", columns=1)
+        add_legend(figure, names, loc="outside lower center")
     return figure
 
 
@@ -85,7 +89,7 @@ def plot_metrics(run: History) -> Figure:
     """One small panel for each of the losses and values that the agent reported."""
     columns = min(max(len(run.metrics), 1), 3)
     rows = max(math.ceil(len(run.metrics) / columns), 1)
-    figure = _new_figure(3 * columns, 2.5 * rows)
+    figure = new_figure(3 * columns, 2.5 * rows)
     if not run.metrics:
         figure.text(0.5, 0.5, "This run has no metrics.", ha="center")
     for index, (name, metric) in enumerate(run.metrics.items()):
@@ -95,9 +99,8 @@ def plot_metrics(run: History) -> Figure:
         known = np.flatnonzero(np.isfinite(values))
         marker = "." if len(known) == 1 else ""
         axes.plot(known + 1, values[known], color=COLOURS[0], linewidth=1.2, marker=marker)
-        _set_literally(axes.title, name)
-        axes.title.set_fontsize("medium")
-        _finish(axes, ticks=4)
+        set_title(axes, name)
+        finish_axes(axes, ticks=4)
     return figure
 
 
@@ -125,41 +128,3 @@ def _describe(run: History) -> str:
     if run.solved_episode is None:
         return run.label
     return f"{run.label} (solved at episode {run.solved_episode:,})"
-
-
-def _finish(axes: Axes, ticks: int = 8) -> None:
-    from matplotlib.ticker import MaxNLocator
-
-    axes.set_xlabel("Episode")
-    axes.set_xlim(0, max(axes.get_xlim()[1], 2))
-    axes.xaxis.set_major_locator(MaxNLocator(ticks, integer=True, steps=[1, 2, 5, 10]))
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(alpha=0.25, linewidth=0.6)
-
-
-def _add_legend(figure: Figure, names: Mapping[Artist, str], place: str, columns: int) -> None:
-    # The names go in afterwards: matplotlib may drop an entry that starts with an underscore.
-    legend = figure.legend(  # type: ignore[call-overload]
-        list(names), [" "] * len(names), loc=place, ncols=columns, frameon=False, fontsize="small"
-    )
-    for text, name in zip(legend.get_texts(), names.values(), strict=True):
-        _set_literally(text, name)
-
-
-def _set_literally(text: Text, words: str) -> None:
-    text.set(text=words, parse_math=False, usetex=False)
-
-
-def _new_figure(width: float, height: float) -> Figure:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(width, height), layout="constrained")
-    # Jupyter only learns to show figures when pyplot makes one, which this never does.
-    figure._repr_png_ = partial(_as_png, figure)  # type: ignore[attr-defined]
-    return figure
-
-
-def _as_png(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png")
-    return buffer.getvalue()

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from drlnd.showing.plots import COLOURS, DARK, _add_legend, _finish, _new_figure, _set_literally
+from drlnd.showing.figures import COLOURS, DARK, add_legend, finish_axes, new_figure, set_title
+from drlnd.showing.plots import running_average
 from drlnd.studies.results import SMOOTHING, Outcome, Study
 
 if TYPE_CHECKING:
@@ -32,12 +33,6 @@ class Band(NamedTuple):
     high: np.ndarray
 
 
-def smooth(scores: Sequence[float]) -> np.ndarray:
-    """At each episode, the mean of the last 20 scores, or of all so far if there are fewer."""
-    totals = np.convolve(scores, np.ones(SMOOTHING))[: len(scores)]
-    return totals / np.minimum(np.arange(1, len(scores) + 1), SMOOTHING)
-
-
 def band(curves: Sequence[np.ndarray]) -> Band:
     padded = np.ma.masked_all((len(curves), max(map(len, curves))))
     for row, curve in enumerate(curves):
@@ -55,7 +50,7 @@ def plot_study(*studies: Study) -> Figure:
     panels = [panel for study in studies for panel in _panels(study)]
     columns = 2 if len(panels) == 4 else min(len(panels), 3)
     rows = math.ceil(len(panels) / columns)
-    figure = _new_figure(max(4.4 * columns, 7), 0.6 + 3.5 * rows)
+    figure = new_figure(max(4.4 * columns, 7), 0.6 + 3.5 * rows)
     first_of_task: dict[str | None, Axes] = {}
     for index, panel in enumerate(panels):
         # Panels of one environment share a scale, so that they can be compared.
@@ -75,7 +70,7 @@ def plot_study(*studies: Study) -> Figure:
         key[Line2D([], [], color=DARK, linestyle="", marker="x")] = "a run failed"
     if any(run.target is not None for runs in groups for run in runs):
         key[Line2D([], [], color=DARK, linewidth=0.8)] = "target"
-    _add_legend(figure, key, "outside lower center", columns=len(key))
+    add_legend(figure, key, loc="outside lower center", ncols=len(key))
     return figure
 
 
@@ -112,24 +107,21 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
         line = _draw_runs(axes, runs, colours[index])
         failed = sum(run.failed for run in runs)
         if index % math.ceil(count / MAX_NAMED) == 0:
-            names[line] = f"{name}, {failed} of {len(runs)} failed" if failed else name
+            label = f"{name}, {failed} of {len(runs)} failed" if failed else name
+            names[line] = label if len(label) <= 50 else f"...{label[-47:]}"
     targets = {run.target for runs in panel.runs.values() for run in runs}
     for target in filter(None, targets):
         axes.axhline(target, color=DARK, linewidth=0.8, zorder=1)
-    blanks = [" "] * len(names)
-    legend = axes.legend(list(names), blanks, loc="best", fontsize="small", edgecolor="none")
-    for text, name in zip(legend.get_texts(), names.values(), strict=True):
-        _set_literally(text, name if len(name) <= 50 else f"...{name[-47:]}")
-    _set_literally(axes.title, panel.title)
-    axes.title.set_fontsize("medium")
+    add_legend(axes, names, loc="best")
+    set_title(axes, panel.title)
     axes.set_ylabel(f"Score, mean of the last {SMOOTHING}")
-    _finish(axes, ticks=5)
+    finish_axes(axes, ticks=5)
 
 
 def _draw_runs(axes: Axes, runs: list[Outcome], colour: str) -> Artist:
     """Returns the line that stands for these runs in the legend."""
     runs = [run for run in runs if run.scores]
-    curves = [smooth(run.scores) for run in runs]
+    curves = [running_average(run.scores, SMOOTHING) for run in runs]
     if not curves:
         return axes.plot([], [], "--", color=colour)[0]
     low, median, high = band(curves)

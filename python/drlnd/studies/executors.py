@@ -1,5 +1,6 @@
 """Where a study's runs happen: processes on this machine, or a Dask cluster."""
 
+import logging
 import os
 import signal
 import sys
@@ -89,7 +90,8 @@ def open_executor(workers: int | None, scheduler: str | None, runs: int) -> Iter
     if scheduler is not None:
         if workers is not None:
             raise ValueError("Give workers or a scheduler, not both: a cluster brings its own.")
-        with _connect(scheduler) as client:  # closing it cancels what has not begun
+        # Closing the client cancels what has not begun.
+        with _quiet_client(), _connect(scheduler) as client:
             if not client.nthreads():
                 print(f"Waiting for a worker to join {scheduler}.", file=sys.stderr)
             yield client.get_executor(pure=False)
@@ -98,6 +100,17 @@ def open_executor(workers: int | None, scheduler: str | None, runs: int) -> Iter
         raise ValueError(f"workers must be from 1 to {MAX_WORKERS:,}, not {workers!r}.")
     with Processes(min(workers or loky.cpu_count(), runs), warm_up) as processes:
         yield processes
+
+
+@contextmanager
+def _quiet_client() -> Iterator[None]:
+    """Dask logs tracebacks when its scheduler is lost, which the study says in one line."""
+    logger = logging.getLogger("distributed.client")
+    before, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = before
 
 
 def _connect(scheduler: str) -> Any:

@@ -6,12 +6,13 @@ import json
 import math
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 from drlnd.running.recipe import Recipe
-from drlnd.settings import Seed, Settings
+from drlnd.settings import Seed, Settings, as_typed
 
 MAX_RUNS = 10_000
 TOO_MANY = f"A study is limited to {MAX_RUNS:,} runs (variants times seeds); split this one."
@@ -47,7 +48,7 @@ class Plan(Settings):
     factors: list[str]
     one_at_a_time: bool
     seeds: list[Seed]
-    variants: list[Variant]
+    variants: Annotated[list[Variant], Field(min_length=1)]
 
     def label(self, variant: Variant) -> str:
         names = [variant.factor] if variant.factor else [] if self.one_at_a_time else self.factors
@@ -114,12 +115,3 @@ def make_variant(factor: str | None, resolved: dict[str, Any], factors: list[str
     values = resolved["settings"] | resolved
     typed = {name: as_typed(values.get(name)) for name in factors}
     return Variant(key=digest[:16], values=typed, factor=factor)
-
-
-def as_typed(value: Any) -> str:
-    """A setting's value as it is written on a command line."""
-    if isinstance(value, dict):
-        return ",".join(f"{key}:{as_typed(item)}" for key, item in value.items())
-    if isinstance(value, tuple | list):
-        return ",".join(map(as_typed, value))
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

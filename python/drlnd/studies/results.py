@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import ConfigDict
 
+from drlnd.files import user_path
 from drlnd.running.recipe import RUN_VERSION
 from drlnd.settings import Settings
 from drlnd.studies import tables
@@ -105,12 +106,12 @@ def run_file(folder: Path, variant: Variant, seed: int) -> Path:
 
 
 def is_study(folder: str | Path) -> bool:
-    return (Path(folder).expanduser() / PLAN).is_file()
+    return (user_path(folder) / PLAN).is_file()
 
 
 def load_study(folder: str | Path) -> Study:
     """The study in a folder, as far as it has come."""
-    folder = Path(folder).expanduser()
+    folder = user_path(folder)
     if not is_study(folder):
         raise ValueError(f"{folder} is not a study's folder: it has no {PLAN}.")
     return gather(folder, read_plan(folder))

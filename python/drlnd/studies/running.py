@@ -7,9 +7,11 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from drlnd.files import check_writable, user_path
 from drlnd.running.folder import RUNS, locked, new_folder
 from drlnd.running.interruption import Interruption
 from drlnd.running.presets import find_preset
+from drlnd.settings import as_typed
 from drlnd.showing.study_progress import StudyProgress
 from drlnd.studies import grid, worker, writing
 from drlnd.studies.executors import open_executor
@@ -38,7 +40,8 @@ def study(
     """
     vary, seeds = {} if vary is None else vary, grid.read_seeds(seeds)
     points = grid.expand(find_preset(preset), vary, changes, one_at_a_time, len(seeds))
-    folder = RUNS / f"{preset}-study" if out is None else Path(out).expanduser()
+    folder = RUNS / f"{preset}-study" if out is None else user_path(out)
+    claimed = claim(folder)
     with (
         Interruption() as stop,
         open_executor(workers, scheduler, len(points) * len(seeds)) as executor,
@@ -55,13 +58,13 @@ def study(
                 variants.append(variant)
         plan = Plan(
             preset=preset,
-            changes={name: grid.as_typed(value) for name, value in changes.items()},
+            changes={name: as_typed(value) for name, value in changes.items()},
             factors=list(vary),
             one_at_a_time=one_at_a_time,
             seeds=seeds,
             variants=variants,
         )
-        with claim(folder):
+        with claimed:
             result = gather(folder, plan)
             writing.write_plan(result)
             try:
@@ -73,6 +76,8 @@ def study(
 
 
 def claim(folder: Path) -> AbstractContextManager[Path]:
+    """Refuses an unusable folder at once, but makes and locks it only on entry."""
+    check_writable(folder)
     if is_study(folder):
         read_plan(folder)  # someone else's study.json, or a later version's, is not overwritten
         return locked(folder)

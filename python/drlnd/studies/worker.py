@@ -31,18 +31,21 @@ def resolve(recipes: list[Recipe]) -> list[dict[str, Any]]:
 
     A worker does this because it is where torch, the device and the environment have to be.
     """
+    from drlnd.running.training import make_agent, prepare_agent
     from drlnd.tasks.arena import open_arena
 
     logging.getLogger("unityagents").setLevel(logging.WARNING)
-    resolved, opened = [], set()
+    resolved, arenas = [], {}
     for recipe in recipes:
         config = recipe.agent_type().config_type(**recipe.settings)
         resolved.append(recipe.replace(settings=config.model_dump(mode="json")))
         if recipe.env is None:
             raise ValueError("A study needs an env that can be opened by name.")
-        if (world := (recipe.env, *recipe.reset_parameters.items())) not in opened:
-            with open_arena(recipe.env, reset_parameters=recipe.reset_parameters):
-                opened.add(world)
+        if (world := (recipe.env, *recipe.reset_parameters.items())) not in arenas:
+            with open_arena(recipe.env, reset_parameters=recipe.reset_parameters) as arena:
+                arenas[world] = arena  # its sizes outlast it
+        with _ONE_RUN:
+            prepare_agent(make_agent(recipe, arenas[world]), recipe, arenas[world])
     return [recipe.model_dump(mode="json") for recipe in resolved]
 
 

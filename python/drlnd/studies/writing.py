@@ -4,8 +4,10 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from drlnd.running.folder import SCORES, write_bytes, write_json
+from drlnd.files import write_bytes
+from drlnd.running.folder import SCORES, write_json
 from drlnd.running.recipe import RUN_VERSION
+from drlnd.showing.figures import save_figure
 from drlnd.showing.study_plot import plot_study
 from drlnd.studies import tables
 from drlnd.studies.grid import Variant
@@ -28,7 +30,7 @@ def write_run(study: Study, variant: Variant, outcome: Outcome) -> None:
 def write_reports(study: Study) -> None:
     write_bytes(study.folder / SCORES, tables.csv_bytes(_episodes(study)))
     write_bytes(study.folder / TABLE, tables.as_csv(study.rows))
-    plot_study(study).savefig(study.folder / FIGURE)
+    save_figure(plot_study(study), study.folder / FIGURE)
 
 
 def _episodes(study: Study) -> Iterator[list[Any]]:

@@ -12,6 +12,7 @@ from typing import Any
 
 import pooch
 
+from drlnd.files import check_writable, user_path
 from unityagents import UnityEnvironmentException
 from unityagents.executable import find_executable
 
@@ -38,10 +39,12 @@ def fetch(task: str, folder: str | os.PathLike[str] = ".") -> Path:
     source, name = BUILDS[task]
     ending = system_ending()
     url = f"{ADDRESS}/{source}{ending}.zip"
-    destination = Path(folder).expanduser().absolute() / f"{name}{ending}"
+    destination = user_path(folder).absolute() / f"{name}{ending}"
     with suppress(UnityEnvironmentException):
         return find_executable(destination)
 
+    check_writable(destination.parent)
+    check_writable(destination)
     destination.parent.mkdir(parents=True, exist_ok=True)
     # Beside the destination, so that the last step is a rename on one disk.
     with tempfile.TemporaryDirectory(prefix=".fetch-", dir=destination.parent) as scratch:

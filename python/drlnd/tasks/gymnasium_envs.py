@@ -9,24 +9,23 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 import unitysim
+from drlnd.tasks.task import TASKS
 from unitysim import Brain, Outcome
 
 Info = dict[str, Any]
 
-# Tennis has none: the course scores the better racket, which is not a sum of rewards.
-REWARD_THRESHOLDS = {"Reacher": 30.0, "Tennis": None, "Banana": 13.0}
-
 
 def register() -> None:
     """Make drlnd/Reacher-v0, drlnd/Tennis-v0 and drlnd/Banana-v0 known to Gymnasium."""
-    for task, threshold in REWARD_THRESHOLDS.items():
-        if (name := f"drlnd/{task}-v0") not in gymnasium.registry:
+    for task in TASKS.values():
+        if (name := f"drlnd/{task.name}-v0") not in gymnasium.registry:
             gymnasium.register(
                 name,
                 entry_point=f"{__name__}:SimulatorEnv",
                 vector_entry_point=f"{__name__}:SimulatorVectorEnv",
-                reward_threshold=threshold,
-                kwargs={"task": task},
+                # A team is scored by its best player, which is not a sum of rewards.
+                reward_threshold=task.target if task.team_size == 1 else None,
+                kwargs={"task": task.name},
             )
 
 

@@ -1,0 +1,42 @@
+"""Paths that users type, and writing to them without losing what was there."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With its ~ expanded, which Windows's shells and a notebook do not do."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for ~draft.pth)
+
+
+def check_writable(folder: Path) -> None:
+    """Refuses a folder that cannot be made or written in, before the work that would go there."""
+    nearest = next((path for path in (folder, *folder.parents) if path.exists()), folder)
+    if nearest.is_file():
+        raise ValueError(f"{nearest} is a file, so nothing can be saved in it.")
+    # Only trying tells: os.access ignores Windows's permissions, and so tempfile retries for ever.
+    probe = nearest / f".{os.getpid()}.partial"
+    try:
+        probe.touch()
+    except OSError as error:
+        raise type(error)(
+            f"Nothing can be saved in {folder.absolute()}: {error.strerror}."
+        ) from None
+    probe.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, content: bytes | memoryview) -> None:
+    """All or nothing: whatever happens, `path` holds its old content or the new."""
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()

@@ -1,0 +1,82 @@
+"""What all our matplotlib figures share. They need neither pyplot nor a screen."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from drlnd.files import check_writable, write_bytes
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from matplotlib.text import Text
+
+COLOURS = ("#1f6fc5", "#e8710a", "#1a9467", "#c8377d", "#7a55c7", "#a07a12", "#0fa3b5", "#c7352b")
+FAINT = "#b4b9c0"
+DARK = "#4a5058"
+FORMATS = (".png", ".svg", ".pdf", ".eps", ".jpg", ".jpeg", ".tiff", ".webp")
+
+
+def new_figure(width: float, height: float) -> Figure:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(width, height), layout="constrained")
+    # Jupyter only learns to show figures when pyplot makes one, which this never does.
+    figure._repr_png_ = partial(_encode, figure, ".png")  # type: ignore[attr-defined]
+    return figure
+
+
+def finish_axes(axes: Axes, ticks: int = 8) -> None:
+    """Whole episodes along the bottom, and a faint grid."""
+    from matplotlib.ticker import MaxNLocator
+
+    axes.set_xlabel("Episode")
+    axes.set_xlim(0, max(axes.get_xlim()[1], 2))
+    axes.xaxis.set_major_locator(MaxNLocator(ticks, integer=True, steps=[1, 2, 5, 10]))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25, linewidth=0.6)
+
+
+def add_legend(owner: Figure | Axes, names: Mapping[Artist, str], **options: Any) -> None:
+    # The names go in afterwards: matplotlib may drop an entry that starts with an underscore.
+    blanks = [" "] * len(names)
+    legend = owner.legend(list(names), blanks, fontsize="small", edgecolor="none", **options)
+    for text, name in zip(legend.get_texts(), names.values(), strict=True):
+        _set_literally(text, name)
+
+
+def set_title(axes: Axes, title: str) -> None:
+    _set_literally(axes.title, title)
+    axes.title.set_fontsize("medium")
+
+
+def check_figure_path(path: Path) -> None:
+    """Refuses a path that no figure can be saved to, before any time goes into making one."""
+    if path.suffix.lower() not in FORMATS:
+        raise ValueError(
+            f"A figure's name must end in one of {', '.join(FORMATS)}; {path} does not."
+        )
+    if path.is_dir():
+        raise ValueError(f"The figure cannot be saved as {path}, which is a folder.")
+    check_writable(path.parent)
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    """Whole or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_bytes(path, _encode(figure, path.suffix))
+
+
+def _set_literally(text: Text, words: str) -> None:
+    text.set(text=words, parse_math=False, usetex=False)
+
+
+def _encode(figure: Figure, suffix: str) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=suffix.removeprefix("."))
+    return buffer.getvalue()
