@@ -111,8 +111,8 @@ class Agent(OffPolicyAgent[Config]):
         """A random action with probability epsilon, or else the best."""
         network = self.qnetwork_local
         if self.config.noisy:
-            with torch.no_grad(), network.perturbed(self.random):
-                return network.layers(network.features(states)).argmax(1).cpu().numpy()
+            with network.perturbed(self.random):
+                return network.act(states)
         actions = network.act(states)
         for row in (self.random.random(len(states)) < epsilon).nonzero()[0]:
             actions[row] = self.random.integers(self.action_size)
@@ -123,6 +123,10 @@ class Agent(OffPolicyAgent[Config]):
             share = self.returns[rows].size / self.num_agents
             decayed = self.epsilon * self.config.epsilon_decay**share
             self.epsilon, self.decayed_at = max(decayed, self.config.epsilon_end), self.steps
+
+    def score(self, returns: np.ndarray) -> float:
+        """The best: each row plays an episode of its own, and at random their mean is nil."""
+        return float(returns.max())
 
     def learn(self, batch: Batch) -> Tensor:
         """One update. Returns each transition's error, for prioritised replay."""

@@ -30,21 +30,28 @@ class NoisyLinear(nn.Linear):
         super().__init__(inputs, outputs)
         self.weight_sigma = nn.Parameter(torch.full_like(self.weight, sigma))
         self.bias_sigma = nn.Parameter(torch.full_like(self.bias, sigma))
-        self.noise: list[Tensor] = []
+        self.noise: list[np.ndarray] = []  # on the inputs and on the outputs, or none
 
     def draw(self, random: np.random.Generator) -> None:
         draws = random.standard_normal(self.in_features + self.out_features, np.float32)
         noise = np.copysign(np.sqrt(np.abs(draws)), draws)  # the paper's f
-        parts = noise[: self.in_features], noise[self.in_features :]
-        self.noise[:] = (torch.as_tensor(part, device=self.weight.device) for part in parts)
+        self.noise[:] = noise[: self.in_features], noise[self.in_features :]
 
     def forward(self, inputs: Tensor) -> Tensor:
         means = super().forward(inputs)
         if not self.noise:
             return means
-        input_noise, output_noise = self.noise
+        input_noise, output_noise = (torch.as_tensor(it, device=inputs.device) for it in self.noise)
         spread = nn.functional.linear(inputs * input_noise, self.weight_sigma, self.bias_sigma)
         return means + spread * output_noise
+
+    def twin(self, *arrays: np.ndarray) -> np.ndarray:
+        """`forward` in NumPy, for acting, on the parameters and then the inputs."""
+        weight, bias, weight_sigma, bias_sigma, values = arrays
+        means = values.dot(weight.T) + bias
+        if not self.noise:
+            return means
+        return means + ((values * self.noise[0]).dot(weight_sigma.T) + bias_sigma) * self.noise[1]
 
 
 class QNetwork(Policy):

@@ -219,12 +219,11 @@ def test_every_pass_has_noise_of_its_own_and_every_sigma_learns():
             lambda layer, *_: noises.append((layer, tuple(layer.noise[0].tolist())))
         )
     for _ in range(2):
-        agent.act(np.ones(3), add_noise=True)
         agent.learn(batch())
-    # Acting, scoring the next action, picking it, and the prediction.
-    passes = [network.layers[-1] for network in (local, target, local, local)]
+    # Scoring the next action, picking it, and the prediction.
+    passes = [network.layers[-1] for network in (target, local, local)]
     assert [layer for layer, _ in noises] == 2 * passes
-    assert len({noise for _, noise in noises}) == 8
+    assert len({noise for _, noise in noises}) == 6
     sigmas = [it for name, it in local.named_parameters() if "sigma" in name]
     assert len(sigmas) == 10
     assert all((sigma != 0.1).any() for sigma in sigmas)
@@ -398,3 +397,23 @@ def test_stopping_and_resuming_equals_an_unbroken_run(changes, tmp_path):
 def test_a_bad_setting_is_refused_by_name(settings, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         drlnd.train_preset("banana-course", out=tmp_path, **settings)
+
+
+def test_one_field_that_scores_starts_the_schedules_of_all():
+    config = Config(schedules_from_score=1, epsilon_decay=0.5)
+    agent, states = Agent(3, 2, num_agents=4, config=config), np.ones((4, 3))
+    agent.step(states, np.zeros(4), [1, -1, 0, 0], states, [True] * 4)
+    assert agent.epsilon == 0.5
+
+
+def test_noisy_acting_in_numpy_is_the_torch_network_under_the_same_noise():
+    network = Agent(3, 2, config=Config(noisy=True, noisy_sigma=0.5)).qnetwork_local
+    random = np.random.default_rng(0)
+    states = random.standard_normal((5, 3), np.float32)
+    means = network.outputs(states)
+    with network.perturbed(random):
+        noisy = network.outputs(states)
+        expected = network.layers(network.features(states)).detach().numpy()
+    np.testing.assert_allclose(noisy, expected, atol=1e-5)
+    assert np.abs(noisy - means).max() > 0.1
+    np.testing.assert_array_equal(network.outputs(states), means)

@@ -134,6 +134,10 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
     def begin_episodes(self, rows: np.ndarray | slice) -> None:
         """These rows are about to start new episodes."""
 
+    def score(self, returns: np.ndarray) -> float:
+        """What `schedules_from_score` is compared with, when rows end with these returns."""
+        return float(returns.mean())
+
     def act(self, states: Any, add_noise: bool = True) -> Any:
         """Raw actions for raw observations: one agent's, or a row for each agent."""
         rows = as_array(states)
@@ -224,8 +228,8 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
 
     def _finish_episodes(self, rows: np.ndarray | slice) -> None:
         threshold = None if self.clock_runs else self.config.schedules_from_score
-        if threshold is not None and self._under_way and self.returns[rows].mean() >= threshold:
-            self.clock_runs = True
+        if threshold is not None and self._under_way:
+            self.clock_runs = self.score(self.returns[rows]) >= threshold
         self.returns[rows] = 0
         self._expected, self._under_way = None, False
         self.begin_episodes(rows)

@@ -125,7 +125,10 @@ def in_numpy(layers: nn.Sequential) -> list[Function]:
     functions: list[Function] = []
     for before, layer in pairwise([nn.Identity(), *layers]):
         twin = KINDS[_played_type(layer)].twin
-        if _played_type(before) is nn.Linear and type(layer) is nn.ReLU:
+        if own_twin := getattr(type(layer), "twin", None):
+            arrays = [parameter.detach().numpy() for parameter in layer.parameters()]
+            functions.append(partial(own_twin, layer, *arrays))
+        elif type(before) is nn.Linear and type(layer) is nn.ReLU:
             functions[-1] = _linear(before, floor=0.0)
         else:
             functions.append(twin(layer) if twin else partial(_in_torch, layer, device))

@@ -40,6 +40,7 @@ _PENDULUM = {
 
 PRESETS = {
     "reacher20": preset("DDPG, 20 arms", "ddpg", "sim:Reacher20", view="reacher"),
+    "reacher20-raw": preset("DDPG, 20 arms, with no task knowledge", "ddpg", "sim:Reacher20"),
     "reacher1": preset("DDPG, one arm", "ddpg", "sim:Reacher1", view="reacher"),
     "reacher20-td3": preset(
         "TD3, 20 arms",
