@@ -1,3 +1,4 @@
+import errno
 import io
 import subprocess
 import sys
@@ -83,14 +84,13 @@ def test_paths_that_cannot_work_are_refused(short, tmp_path):
 
 
 def test_a_failed_save_leaves_the_earlier_file(short, tmp_path, monkeypatch):
-    def fill_the_disk(path, data):
-        path.write_text("half")
-        raise OSError("No space left on device")
+    def refuse(partial, path):
+        raise PermissionError(errno.EACCES, "Access is denied")  # Windows, if a viewer holds it
 
     path = tmp_path / "arm.gif"
     path.write_text("earlier")
-    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
-    with pytest.raises(OSError, match="No space"):
+    monkeypatch.setattr(Path, "replace", refuse)
+    with pytest.raises(OSError, match="Access is denied"):
         short.save(path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
 
