@@ -1,3 +1,3 @@
-from drlnd.command_line import main
+from drlnd.command_line import program
 
-raise SystemExit(main())
+raise SystemExit(program())

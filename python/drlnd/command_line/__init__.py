@@ -1,5 +1,6 @@
 """The `drlnd` command: argument parsing only."""
 
+import gc
 import io
 import json
 import logging
@@ -118,3 +119,13 @@ def main(words: Sequence[str] | None = None) -> int:
         return commands.INTERRUPTED
     print(json.dumps(result.fields) if given.json else result.text)
     return result.status
+
+
+def program() -> int:
+    """`main`, in a process of its own."""
+    # Importing torch makes a million objects, which the collector would search again and again,
+    # and once more at exit.
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    return status
