@@ -2,6 +2,8 @@
 
 import importlib
 import json
+import sys
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -52,10 +54,14 @@ class Recipe(Settings):
         try:
             found = getattr(importlib.import_module(module), name)
         except (ImportError, AttributeError) as error:
-            raise ValueError(f"The agent {self.agent} cannot be imported: {error}.") from None
-        if not (isinstance(found, type) and issubclass(found, BaseAgent)):
-            raise ValueError(f"{self.agent} is not an agent: it does not extend drlnd.BaseAgent.")
-        return found
+            problem = f"The agent {self.agent} cannot be imported: {error}"
+        else:
+            if isinstance(found, type) and issubclass(found, BaseAgent):
+                return found
+            problem = f"{self.agent} is not an agent: it does not extend drlnd.BaseAgent"
+        if file := _file_hiding_ours(module):
+            problem += f"; {file} in this folder hides drlnd's own, so rename it or work elsewhere"
+        raise ValueError(f"{problem}.")
 
     def with_changes(self, **changes: Any) -> "Recipe":
         """A copy with changes to the recipe's own fields and the agent's settings alike."""
@@ -65,7 +71,11 @@ class Recipe(Settings):
             own = dict.fromkeys(GOALS) | own
         if "episodes" in names:
             own.setdefault("max_episodes", None)
-        return self.replace(**own, settings=self.settings | changes)
+        recipe, kept = self.replace(**own), self.settings
+        if recipe.agent != self.agent:  # another agent takes over only the settings that it has
+            known = recipe.agent_type().config_type.model_fields
+            kept = {name: value for name, value in kept.items() if name in known}
+        return recipe.replace(settings=kept | changes)
 
     @property
     def environment_seed(self) -> int:
@@ -81,6 +91,18 @@ class Recipe(Settings):
             return cls(**fields)
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
+
+
+def _file_hiding_ours(module: str) -> str | None:
+    """A course solution's files are called what ours are, and the working directory comes first."""
+    here = Path.cwd().resolve()
+    elsewhere = [entry for entry in sys.path if Path(entry).resolve() != here]
+    # The module's own file, or else one that it imported before it failed.
+    for name in (module, *sys.modules):
+        is_here = name.endswith(("_agent", "_model")) and (here / f"{name}.py").is_file()
+        if is_here and PathFinder.find_spec(name, elsewhere):
+            return f"{name}.py"
+    return None
 
 
 def read_json(path: Path) -> dict[str, Any]:
