@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import nbclient
 import nbformat
@@ -8,6 +9,9 @@ from jupyter_client.manager import start_new_kernel
 import drlnd
 
 MAIN = "Continuous_Control.ipynb"
+without_a_browser = pytest.mark.skipif(
+    bool(shutil.which("chromium")), reason="test_jupyterlab.py shows this in Chromium"
+)
 
 
 def execute(notebook, folder):
@@ -31,7 +35,7 @@ def tagged(notebook, *tags):
 @pytest.mark.parametrize(
     ("name", "runs", "least_score"),
     [
-        (MAIN, "reacher-ddpg", 35),
+        pytest.param(MAIN, "reacher-ddpg", 35, marks=without_a_browser),
         ("notebooks/Reacher_Training.ipynb", "reacher-ppo", 30),
         ("notebooks/Tennis.ipynb", "tennis-ppo", 0.5),
         ("notebooks/Navigation.ipynb", "banana-dqn", 13),
@@ -66,6 +70,7 @@ def test_watching_needs_no_training_and_its_cells_run_twice(root, tmp_path):
     assert len(pictures) == 1
 
 
+@without_a_browser
 def test_the_stop_button_in_a_real_kernel_keeps_a_run_that_continues(root, tmp_path):
     cells = [cell for cell in nbformat.read(root / MAIN, 4).cells if cell.cell_type == "code"]
     manager, client = start_new_kernel(cwd=str(tmp_path))
