@@ -46,7 +46,7 @@ class Settings(BaseModel):
         """Some of the settings, to pass on as keyword arguments."""
         return {name: getattr(self, name) for name in names}
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, /, **changes: Any) -> Self:
         """A checked copy with some settings changed."""
         return type(self)(**dict(self) | changes)
 

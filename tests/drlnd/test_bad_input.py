@@ -48,6 +48,8 @@ REFUSALS = {
     "train reacher20 --env notes.txt": "notes.txt",
     "train reacher20 --env sim:Tennis": "view='reacher' is for 33 observations",
     "train reacher20 --agent os:system": "not an agent",
+    "train reacher20 --agent .x:A": "agent cannot be '.x:A'",
+    "train reacher20 --self 1": "no setting called self",
     "train --config notes.txt": "notes.txt is not valid JSON",
     "train --config run/state.pt": "state.pt is not valid JSON",
     "resume notes.txt": "notes.txt is not a run folder",

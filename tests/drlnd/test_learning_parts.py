@@ -10,9 +10,9 @@ from torch import nn
 from drlnd.learning.categorical import project
 from drlnd.learning.layers import describe, rebuild
 from drlnd.learning.networks import seeded
-from drlnd.learning.optimizer import DivergedError, Optimizer
 from drlnd.learning.noise import OrnsteinUhlenbeck
 from drlnd.learning.normaliser import Normaliser
+from drlnd.learning.optimizer import DivergedError, Optimizer
 from drlnd.learning.policy import Policy
 from drlnd.learning.schedule import value_at
 from drlnd.learning.translator import Translator

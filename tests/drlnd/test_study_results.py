@@ -151,7 +151,7 @@ def test_folders_that_are_not_ours_or_are_in_use_are_refused(study):
     with pytest.raises(ValueError, match="is not empty"):
         claim(study.folder / "outcomes")
     (study.folder / "outcomes" / "a-1.json").write_text("[]")
-    with pytest.raises(ValueError, match=r"a-1\.json is not as drlnd wrote it"):
+    with pytest.raises(ValueError, match=r"a-1\.json should hold one JSON object"):
         drlnd.load_study(study.folder)
     (study.folder / "study.json").write_text('{"version": 2}')
     with pytest.raises(ValueError, match="has version 2"):

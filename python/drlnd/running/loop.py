@@ -8,15 +8,17 @@ from typing import Any
 
 import torch
 
+from drlnd.files import write_bytes
 from drlnd.learning.agent import BaseAgent
 from drlnd.learning.optimizer import DivergedError
 from drlnd.learning.threads import using_threads
 from drlnd.running.checkpoints import Weights, are_finite, copy_weights
 from drlnd.running.episodes import Episodes
-from drlnd.running.folder import SCORES, STATE, SUMMARY, write_bytes, write_json, write_tensors
+from drlnd.running.folder import SCORES, STATE, SUMMARY, write_json, write_tensors
 from drlnd.running.interruption import Interruption
-from drlnd.running.recipe import RUN_VERSION, Recipe
+from drlnd.running.recipe import Recipe
 from drlnd.running.run import Run
+from drlnd.running.stored_json import RUN_VERSION
 from drlnd.showing.progress import Progress
 from drlnd.showing.tensorboard import TensorBoard
 from drlnd.tasks.arena import Arena

@@ -1,7 +1,6 @@
 """Everything that decides a run: a preset, and the content of a run's config.json."""
 
 import importlib
-import json
 import sys
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -9,20 +8,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
+from drlnd.running.stored_json import RUN_VERSION, read_json
 from drlnd.settings import Count, ResetParameters, Seed, Settings
 
 if TYPE_CHECKING:
     from drlnd.learning.agent import BaseAgent
 
-RUN_VERSION = 1
 GOALS = ("episodes", "steps", "score")
-MAX_FILE_BYTES = 1_000_000
 
 
 class Recipe(Settings):
     """A run stops when solved, unless `episodes`, `steps` or `score` says otherwise."""
 
-    agent: Annotated[str, Field(pattern=r"^[\w.]+:[\w.<>]+$")]
+    agent: Annotated[str, Field(pattern=r"^\w[\w.]*:[\w.<>]+$")]
     """The agent's class, as module:Class."""
     env: str | None
     """A simulator (sim:Reacher20), a Unity build's path, or gym:Pendulum-v1."""
@@ -53,7 +51,7 @@ class Recipe(Settings):
         module, name = self.agent.split(":")
         try:
             found = getattr(importlib.import_module(module), name)
-        except (ImportError, AttributeError) as error:
+        except (ImportError, AttributeError, SyntaxError) as error:
             problem = f"The agent {self.agent} cannot be imported: {error}"
         else:
             if isinstance(found, type) and issubclass(found, BaseAgent):
@@ -63,7 +61,7 @@ class Recipe(Settings):
             problem += f"; {file} in this folder hides drlnd's own, so rename it or work elsewhere"
         raise ValueError(f"{problem}.")
 
-    def with_changes(self, **changes: Any) -> "Recipe":
+    def with_changes(self, /, **changes: Any) -> "Recipe":
         """A copy with changes to the recipe's own fields and the agent's settings alike."""
         names = changes.keys() & type(self).model_fields.keys() - {"settings"}
         own = {name: changes.pop(name) for name in names}
@@ -103,34 +101,3 @@ def _file_hiding_ours(module: str) -> str | None:
         if is_here and PathFinder.find_spec(name, elsewhere):
             return f"{name}.py"
     return None
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    """One of a run's JSON files, without its version."""
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise ValueError(f"{path} is over {MAX_FILE_BYTES:,} bytes, too large for a run's JSON.")
-    try:
-        fields = json.loads(path.read_bytes(), object_pairs_hook=_unrepeated)
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is not valid JSON: {error}.") from None
-    if not isinstance(fields, dict):
-        raise ValueError(f"{path} should hold one JSON object, in braces.")
-    check_version(fields.pop("version", RUN_VERSION), path)
-    return fields
-
-
-def check_version(version: object, path: Path) -> None:
-    if version not in (RUN_VERSION, str(RUN_VERSION)):
-        raise ValueError(
-            f"{path} has version {version!r}, but this drlnd reads version {RUN_VERSION}; "
-            "upgrade to open it."
-        )
-
-
-def _unrepeated(items: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    for name, value in items:
-        if name in fields:
-            raise ValueError(f"{name} is given twice")
-        fields[name] = value
-    return fields

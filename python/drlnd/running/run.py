@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from drlnd.files import user_path
 from drlnd.running.folder import SCORES, SUMMARY, numbered_runs
-from drlnd.running.recipe import RUN_VERSION, read_json
+from drlnd.running.stored_json import RUN_VERSION, read_json
 from drlnd.tasks.task import WINDOW
 
 if TYPE_CHECKING:

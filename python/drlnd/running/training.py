@@ -10,8 +10,9 @@ from drlnd.running.checkpoints import load_weights
 from drlnd.running.folder import CONFIG, STATE, locked, new_folder, write_json
 from drlnd.running.loop import Training
 from drlnd.running.presets import find_preset
-from drlnd.running.recipe import Recipe, check_version
+from drlnd.running.recipe import Recipe
 from drlnd.running.run import Run
+from drlnd.running.stored_json import check_version
 from drlnd.running.tensor_file import read_tensors
 from drlnd.showing.tensorboard import summary_writer
 from drlnd.tasks.arena import Arena, Environment, open_arena

@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import Blend
 
+from drlnd.files import user_path, write_bytes
 from drlnd.tasks.drawing import DRAWINGS, Recording, style
 
 EXACT_COLOURS, MIXED_COLOURS = 16, 56
@@ -40,12 +41,7 @@ class Animation:
         path = check_path(path)
         data = self._encode(path.suffix.lower())
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-        try:
-            partial.write_bytes(data)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        write_bytes(path, data)
         return path
 
     def __repr__(self) -> str:
@@ -73,7 +69,7 @@ class Animation:
 
 def check_path(path: str | os.PathLike[str]) -> Path:
     """Refuses a path that no animation can be saved to, before any time goes into making one."""
-    path = Path(path)
+    path = user_path(path)
     if path.suffix.lower() not in FORMATS:
         raise ValueError(f"An animation's name must end in .gif, .png or .webp; {path} does not.")
     if path.is_dir():

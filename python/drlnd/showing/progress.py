@@ -9,7 +9,9 @@ from typing import Self
 
 import numpy as np
 
-from drlnd.showing.plots import COLOURS, DARK, WINDOW, History, running_average
+from drlnd.showing.figures import COLOURS, DARK
+from drlnd.showing.plots import History, running_average
+from drlnd.tasks.task import WINDOW
 
 REFRESH_SECONDS = 0.5
 MOST_OVERHEAD = 0.02  # refreshing slows down before it takes more of the run's time than this

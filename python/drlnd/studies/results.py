@@ -1,6 +1,5 @@
 """A study's results, and how they are read from its folder. Nothing here needs torch."""
 
-import json
 import math
 import statistics
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import ConfigDict
 
 from drlnd.files import user_path
-from drlnd.running.recipe import RUN_VERSION
+from drlnd.running.stored_json import read_json
 from drlnd.settings import Settings
 from drlnd.studies import tables
 from drlnd.studies.grid import Plan, Variant
@@ -133,12 +132,8 @@ def gather(folder: Path, plan: Plan) -> Study:
 
 
 def _read(kind: type[Record], path: Path) -> Record:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise ValueError(f"{path} is over {MAX_FILE_BYTES:,} bytes, too large for a study's file.")
+    fields = read_json(path, MAX_FILE_BYTES)
     try:
-        fields = {**json.loads(path.read_bytes())}
-        if (version := fields.pop("version", RUN_VERSION)) == RUN_VERSION:
-            return kind(**fields)
-    except (ValueError, TypeError, RecursionError) as error:
+        return kind(**fields)
+    except ValueError as error:
         raise ValueError(f"{path} is not as drlnd wrote it: {error!s:.200}") from None
-    raise ValueError(f"{path} has version {version!r}; upgrade drlnd to open it.")

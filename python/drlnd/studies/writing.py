@@ -6,7 +6,7 @@ from typing import Any
 
 from drlnd.files import write_bytes
 from drlnd.running.folder import SCORES, write_json
-from drlnd.running.recipe import RUN_VERSION
+from drlnd.running.stored_json import RUN_VERSION
 from drlnd.showing.figures import save_figure
 from drlnd.showing.study_plot import plot_study
 from drlnd.studies import tables
