@@ -30,8 +30,8 @@ def timed(given: argparse.Namespace, workers: int, out: Path) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--preset", default="reacher20-course")
-    parser.add_argument("--episodes", default="2")
+    parser.add_argument("--preset", default="reacher20")
+    parser.add_argument("--episodes", default="100")
     parser.add_argument("--seeds", default="1000-1001")
     parser.add_argument("--workers", type=int, default=2)
     given = parser.parse_args()

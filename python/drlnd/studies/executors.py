@@ -1,5 +1,6 @@
 """Where a study's runs happen: processes on this machine, or a Dask cluster."""
 
+import gc
 import logging
 import os
 import signal
@@ -80,6 +81,7 @@ class Processes(Executor):
 
 
 def _prepare(parent: int) -> None:
+    gc.set_threshold(200_000)  # or importing torch sets off one collection after another
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the study ends its workers itself
     threading.Thread(target=guard, args=(parent, os.getpid()), daemon=True).start()  # unless killed
     sys.stdout = sys.stderr  # standard output is for the result alone

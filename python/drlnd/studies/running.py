@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import AbstractContextManager, suppress
+from importlib import import_module
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -103,6 +104,7 @@ def _run(
                 runs[executor.submit(worker.play, recipe)] = variant, recipe
 
     progress = StudyProgress(result, len(runs)) if show else None
+    import_module("matplotlib.figure")  # now, not when every worker is idle
     for future in _as_completed(list(runs), stop):
         variant, recipe = runs[future]
         if isinstance(future.exception(), KeyboardInterrupt):
