@@ -14,6 +14,7 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="torch see
         ("reacher20-td3", {"view": None, "actor_norm": "batch", "critic_norm": "batch"}),
         ("reacher20-d4pg", {"prioritised": True}),
         ("reacher20-ppo", {}),
+        ("banana", {"noisy": True, "prioritised": True}),
     ],
 )
 def test_a_run_on_the_gpu_resumes_exactly_and_plays_on_the_cpu(preset, changes, tmp_path):
@@ -29,6 +30,6 @@ def test_a_run_on_the_gpu_resumes_exactly_and_plays_on_the_cpu(preset, changes, 
 
     path = resumed.folder / "checkpoint_actor.pth"
     assert not torch.load(path)["layers.0.weight"].is_cuda
-    states = np.random.default_rng(0).normal(size=(5, 33)).astype(np.float32)
+    states = np.random.default_rng(0).standard_normal((5, resumed.agent.state_size), np.float32)
     on_gpu = resumed.agent.act(states, add_noise=False)
     assert drlnd.load_policy(path).act(states) == pytest.approx(on_gpu, abs=1e-3)

@@ -45,13 +45,14 @@ class Episodes(Stateful):
         add_to(self.returns, rewards)
         endings = self.no_endings
         if True in terminated.tobytes() + truncated.tobytes():  # ten times as quick as `any`
+            terminated, truncated = terminated.astype(bool), truncated.astype(bool)
             dones, final = terminated | truncated, "final_obs" in info
             if final:
                 next_states = next_states.copy()
                 next_states[dones] = np.stack(info["final_obs"][dones])
             endings = endings_of(dones, truncated & ~terminated if final else truncated, final)
         if learn:
-            rewards = np.asarray(rewards, np.float32)
+            rewards = as_rows("rewards", rewards, self.returns.shape)
             actions = as_rows("actions", actions, self.action_shape)
             learn(Step(states, actions, rewards, next_states, endings))
         if endings is not self.no_endings:

@@ -1,6 +1,5 @@
 """Progress of a study: a line for each run as it ends, which suits a log and a notebook alike."""
 
-import sys
 from time import monotonic
 
 from drlnd.showing.progress import duration
@@ -14,7 +13,7 @@ class StudyProgress:
         self.plan, self.to_do, self.done, self.started = study.plan, to_do, 0, monotonic()
         self.total = len(self.plan.variants) * len(self.plan.seeds)
         kept = f"{self.total - to_do} of {self.total} runs are already in {study.folder}"
-        print(f"{kept}; {to_do} to go.", file=sys.stderr, flush=True)
+        print(f"{kept}; {to_do} to go.", flush=True)
 
     def add(self, variant: Variant, run: Outcome) -> None:
         self.done += 1
@@ -28,4 +27,4 @@ class StudyProgress:
         if left:
             ending += f" | about {duration((monotonic() - self.started) / self.done * left)} left"
         name = f"{self.plan.label(variant)}, seed {run.seed}"
-        print(f"[{self.total - left}/{self.total}] {name}: {ending}", file=sys.stderr, flush=True)
+        print(f"[{self.total - left}/{self.total}] {name}: {ending}", flush=True)
