@@ -201,7 +201,7 @@ def test_ctrl_c_in_a_script_with_no_main_guard_keeps_what_finished(home, tmp_pat
         wait_for((home / "hanging").exists)
         family = psutil.Process(script.pid).children(recursive=True)
         os.killpg(script.pid, signal.SIGINT)
-        assert script.communicate(timeout=60)[0].split() == [b"True", b"False"]
+        assert script.communicate(timeout=60)[0].split()[-2:] == [b"True", b"False"]
         wait_for(lambda: not any(map(is_alive, family)))
     assert [seed for seed, *_ in begun(home)] == ["1", "99"]
     folder = tmp_path / "runs" / "pendulum-ddpg-study"

@@ -36,9 +36,7 @@ PRESETS = {
         schedules_from_score=1,  # an agent that stops exploring before its first banana is lost
     ),
     "banana-course": preset("DQN, the course's usual solution", "dqn", "sim:Banana", **_COURSE),
-    "banana-double": _variant(
-        "double Q-learning and a copied target", double=True, tau=1, target_every=4
-    ),
+    "banana-double": _variant("double Q-learning", double=True),
     "banana-dueling": _variant("dueling streams", dueling=True),
     "banana-prioritised": _variant(
         "prioritised replay", prioritised=True, priority_beta={0: 0.5, 180_000: 1}
