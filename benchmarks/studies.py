@@ -16,8 +16,8 @@ BANANA = {"max_episodes": 700}  # each run stops when it is solved
 # Each study's preset, what it varies (one setting at a time), and what it fixes.
 STUDIES = {
     "vanilla": ("banana-course", {"epsilon_start": [0.5], "epsilon_end": [0.5]}, BANANA),
-    # The target is copied. An update comes every 4 steps, so these are 16, 4 and 32 steps.
-    "double": ("banana-double", {"target_every": [1, 8]}, BANANA | {"tau": 1, "target_every": 4}),
+    # The target is copied. An update comes every 4 steps, so these are 4, 16 and 32 steps.
+    "double": ("banana-double", {"target_every": [1, 4, 8]}, BANANA | {"tau": 1}),
     "dueling": ("banana-dueling", {"stream_size": [None, 32]}, BANANA),
     "prioritised": (
         "banana-prioritised",
@@ -49,7 +49,8 @@ def main() -> None:
     for name in given.names or STUDIES:
         preset, varied, fixed = STUDIES[name]
         where = {"out": given.out / name, "workers": given.workers}
-        study = drlnd.study(preset, varied, one_at_a_time=True, seeds=SEEDS, **where, **fixed)
+        how = {"one_at_a_time": len(varied) > 1, "seeds": SEEDS}
+        study = drlnd.study(preset, varied, **how, **where, **fixed)
         print(f"{name}\n{study}\n", flush=True)
 
 

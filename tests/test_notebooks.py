@@ -59,6 +59,15 @@ def test_the_three_stages_of_training_score_in_order(root, tmp_path):
     assert len(pictures) == 1
 
 
+def test_the_studies_are_drawn_and_a_small_one_runs_live(root, tmp_path):
+    shutil.copytree(root / "notebooks/studies", tmp_path / "studies")
+    text, pictures = execute(nbformat.read(root / "notebooks/Parameter_Study.ipynb", 4), tmp_path)
+    assert "noisy_sigma=0.17" in text and "lr_critic=0.001" in text
+    assert len(pictures) == 3
+    live = drlnd.load_study(tmp_path / "runs/banana-study").outcomes.values()
+    assert [(run.status, len(run.scores)) for run in live] == 4 * [("finished", 20)]
+
+
 def test_watching_needs_no_training_and_its_cells_run_twice(root, tmp_path):
     notebook = nbformat.read(root / MAIN, 4)
     cells = tagged(notebook, "setup", "watching")

@@ -97,8 +97,8 @@ class Training:
                 spent = time.perf_counter() - start - self.seconds
                 next_save = self.seconds + max(SAVE_SECONDS, spent / SAVE_SHARE)
         self.seconds = time.perf_counter() - start
-        spent = {"environment": episodes.environment_seconds, "learning": agent.learning_seconds}
-        run.seconds_in = spent | {"acting": self.seconds - before - sum(spent.values())}
+        parts = {"environment": episodes.environment_seconds, "learning": agent.learning_seconds}
+        run.seconds_in = parts | {"acting": self.seconds - before - sum(parts.values())}
         if stop.requested:  # a review now could pick another best than an unbroken run does
             self._sound_weights()
         else:
