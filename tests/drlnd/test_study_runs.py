@@ -193,8 +193,11 @@ def test_a_second_start_runs_only_what_is_new_or_may_be_mended(local, home, tmp_
 def test_ctrl_c_in_a_script_with_no_main_guard_keeps_what_finished(home, tmp_path):
     (tmp_path / "script.py").write_text(
         "import sys, drlnd\n"
+        # Only the workers need torch, until another agent is named and asked for its settings.
+        "drlnd.study('pendulum-ddpg', seeds=[1], steps=5, workers=1, out='stock')\n"
+        "had_torch = 'torch' in sys.modules\n"
         f"study = drlnd.study('pendulum-ddpg', seeds=[1, 99, 3], workers=1, **{FIXED})\n"
-        "print(study.interrupted, 'torch' in sys.modules)"
+        "print(study.interrupted, had_torch)"
     )
     options = {"cwd": tmp_path, "stdout": subprocess.PIPE, "start_new_session": True}
     with child("script.py", home=home, **options) as script:
