@@ -106,8 +106,9 @@ def describe(layers: nn.Sequential) -> list[list[Any]]:
             raise ValueError(f"A checkpoint cannot describe a {name} layer; it knows {known}.")
         rows.append([name, *(getattr(layer, argument) for argument in kind.arguments)])
         with torch.device("meta"):
-            if rebuild(rows[-1:])[0].state_dict().keys() - layer.state_dict().keys():
-                raise ValueError(f"A checkpoint cannot describe the options of {layer}.")
+            played, own = rebuild(rows[-1:])[0].state_dict().keys(), layer.state_dict().keys()
+        if not (played <= own if hasattr(layer, "plays_as") else played == own):
+            raise ValueError(f"A checkpoint cannot describe the options of {layer}.")
     return rows
 
 

@@ -41,7 +41,7 @@ class Episodes(Stateful):
         start = perf_counter()
         next_states, rewards, terminated, truncated, info = self.env.step(actions)
         self.environment_seconds += perf_counter() - start
-        self.states = next_states = np.ascontiguousarray(next_states, np.float32)
+        self.states = next_states = as_rows("next_states", next_states, states.shape)
         add_to(self.returns, rewards)
         endings = self.no_endings
         if True in terminated.tobytes() + truncated.tobytes():  # ten times as quick as `any`
