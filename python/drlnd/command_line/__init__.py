@@ -123,9 +123,9 @@ def main(words: Sequence[str] | None = None) -> int:
 
 def program() -> int:
     """`main`, in a process of its own."""
-    # Importing torch makes a million objects, which the collector would search again and again,
-    # and once more at exit.
-    gc.set_threshold(200_000)
+    # Importing torch makes half a million objects, which the collector would search again and
+    # again, and once more at exit.
+    gc.set_threshold(1_000_000)
     status = main()
     gc.freeze()
     return status

@@ -31,5 +31,6 @@ class OrnsteinUhlenbeck(Stateful):
 @njit(cache=True)
 def _drift(value: np.ndarray, kept: float, sigma: float, draws: np.ndarray) -> None:
     """Both arrays become the new value."""
-    for at in np.ndindex(value.shape):
-        value[at] = draws[at] = np.float32(kept) * value[at] + np.float32(sigma) * draws[at]
+    old, new = value.ravel(), draws.ravel()
+    for at in range(len(old)):
+        old[at] = new[at] = np.float32(kept) * old[at] + np.float32(sigma) * new[at]

@@ -58,9 +58,11 @@ class Translator:
 
     def actions(self, states: np.ndarray, outputs: Any) -> Any:
         """The raw, clipped actions for a network's outputs, which may be an array or a tensor."""
-        if self.frames:
-            outputs = _times(self.frames(states), outputs)
-        outputs = _clipped(outputs) if type(outputs) is np.ndarray else outputs.clip(-1, 1)
+        frames = self.frames(states) if self.frames else None
+        if type(outputs) is np.ndarray:
+            outputs = _turned_and_clipped(frames, outputs)
+        else:
+            outputs = _turned(frames, outputs).clip(-1, 1)
         if not self.rescales:
             return outputs
         return outputs * _like(outputs, self.reach) + _like(outputs, self.centre)
@@ -69,32 +71,29 @@ class Translator:
         """The inverse of `actions`: what the network would have put out."""
         if self.rescales:
             actions = (actions - _like(actions, self.centre)) / _like(actions, self.reach)
-        return _times(self.frames(states).swapaxes(1, 2), actions) if self.frames else actions
+        return _turned(self.frames(states).swapaxes(1, 2), actions) if self.frames else actions
 
 
 def _like(model: Any, array: np.ndarray) -> Any:
     return model.new_tensor(array) if isinstance(model, torch.Tensor) else array
 
 
-def _times(matrices: np.ndarray, vectors: Any) -> Any:
-    """Each row's matrix times its vector."""
-    if type(vectors) is np.ndarray:
-        return _products(matrices, vectors)
-    return (_like(vectors, matrices) @ vectors[..., None])[..., 0]
-
-
-# These two run at every step, where NumPy's own would take a tenth of a run.
-@njit(cache=True)
-def _products(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    result = np.zeros_like(vectors)
-    for row, output, part in np.ndindex(matrices.shape):
-        result[row, output] += matrices[row, output, part] * vectors[row, part]
-    return result
+def _turned(frames: np.ndarray | None, vectors: Any) -> Any:
+    """Each row's matrix, if there are any, times its vector."""
+    return vectors if frames is None else (_like(vectors, frames) @ vectors[..., None])[..., 0]
 
 
 @njit(cache=True)
-def _clipped(values: np.ndarray) -> np.ndarray:
-    result = np.empty_like(values)
-    for at in np.ndindex(values.shape):
-        result[at] = 1 if values[at] > 1 else -1 if values[at] < -1 else values[at]  # NaN stays
+def _turned_and_clipped(frames: np.ndarray | None, vectors: np.ndarray) -> np.ndarray:
+    """For acting, where NumPy's own calls would take a tenth of a run."""
+    result = np.empty_like(vectors)
+    rows, size = vectors.shape
+    for row in range(rows):
+        for output in range(size):
+            value = vectors[row, output]
+            if frames is not None:
+                value = np.float32(0)
+                for part in range(size):
+                    value += frames[row, output, part] * vectors[row, part]
+            result[row, output] = 1 if value > 1 else -1 if value < -1 else value  # NaN stays
     return result
