@@ -39,6 +39,13 @@ def test_the_average_is_solid_only_from_episode_100():
     assert {"run (solved at episode 120)", "target 70.5"} <= set(legend_texts(figure))
 
 
+def test_the_legend_lists_the_solid_average_only_if_it_is_drawn():
+    short, long = make_run(range(100)), make_run(range(101))
+    figures = plot_scores(short), plot_scores(short, long), plot_scores(short, previous=long)
+    listed = ["average of the last 100" in legend_texts(figure) for figure in figures]
+    assert listed == [False, True, True]
+
+
 def test_runs_differ_in_colour_and_the_previous_one_lies_behind():
     runs = [make_run([1], "a", None), make_run([2], "b", None)]
     figure = plot_scores(*runs, previous=make_run([3], "c", None))

@@ -70,11 +70,12 @@ def plot_scores(*runs: History, previous: History | None = None) -> Figure:
     if previous is not None:
         names[_draw_run(axes, previous, FAINT, "-", layer=2)] = f"previous: {_describe(previous)}"
 
-    key: dict[Artist, str] = {
-        Line2D([], [], color=DARK, linewidth=0.8, alpha=0.5): "score of each episode",
-        Line2D([], [], color=DARK, linewidth=2): f"average of the last {WINDOW}",
-        Line2D([], [], color=DARK, linestyle=":"): f"average so far (counts from episode {WINDOW})",
-    }
+    sample = partial(Line2D, [], [], color=DARK)
+    key: dict[Artist, str] = {sample(linewidth=0.8, alpha=0.5): "score of each episode"}
+    # The solid line begins at the first full window, and one point alone draws nothing.
+    if any(run is not None and len(run.scores) > WINDOW for run in (*runs, previous)):
+        key[sample(linewidth=2)] = f"average of the last {WINDOW}"
+    key[sample(linestyle=":")] = f"average so far (counts from episode {WINDOW})"
     for target in sorted({run.target for run in runs if run.target is not None}):
         key[axes.axhline(target, color=DARK, linestyle="--", linewidth=1)] = f"target {target:g}"
 
