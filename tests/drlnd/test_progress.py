@@ -1,8 +1,11 @@
 import io
 import math
+import re
+from itertools import cycle
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 from drlnd.showing import progress
@@ -24,8 +27,8 @@ def play(monkeypatch):
         monkeypatch.setattr("sys.stderr", stderr := stream())
         run = SimpleNamespace(scores=list(earlier), target=until)
         with Progress(run, episodes, until) as shown:
-            for score in scores:
-                clock.now += seconds_each
+            for score, seconds in zip(scores, cycle(np.ravel(seconds_each).tolist())):
+                clock.now += seconds
                 run.scores.append(score)
                 shown.update(1000 * len(run.scores))
         return stderr.getvalue()
@@ -59,6 +62,26 @@ def test_time_left_counts_to_the_solved_episode(play):
 def test_time_left_counts_to_the_last_episode_if_nothing_stops_the_run_sooner(play):
     assert "| about 30 min left" in play([39] * 10, 2, episodes=910)
     assert "| up to 30 min left" in play([1] * 10, 2, episodes=910, until=30)
+
+
+def seconds_left(shown):
+    found = re.findall(r"episode (\d+) [^\r]* about (\d+) s left", shown)
+    return {int(episode): int(seconds) for episode, seconds in found}
+
+
+def test_time_left_forgets_a_slow_start(play):
+    shown = play([39] * 100, [0.5] * 6 + [1 / 32] * 94, episodes=100)
+    assert seconds_left(shown) == {22: 3, 38: 2, 54: 2, 70: 1, 86: 1}
+
+
+def test_a_slow_run_has_a_time_left_from_its_first_episode(play):
+    assert seconds_left(play([1] * 2, seconds_each=10, episodes=10)) == {1: 90, 2: 80}
+
+
+def test_time_left_is_steady_when_episodes_end_in_bursts(play):
+    left = seconds_left(play([1] * 400, [2, 0, 0, 0, 1, 0, 0, 0], episodes=400))
+    paces = [left[episode] / (400 - episode) for episode in range(141, 350, 4)]
+    assert paces == pytest.approx([3 / 8] * len(paces), rel=0.25)
 
 
 def test_a_resumed_run_takes_no_credit_for_earlier_work(play):

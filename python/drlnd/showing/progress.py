@@ -2,7 +2,6 @@
 
 import math
 import sys
-from collections import deque
 from collections.abc import Sequence
 from time import monotonic
 from typing import Self
@@ -16,6 +15,8 @@ from drlnd.tasks.task import WINDOW
 REFRESH_SECONDS = 0.5
 MOST_OVERHEAD = 0.02  # refreshing slows down before it takes more of the run's time than this
 FORECAST_EPISODES = 20_000
+# The first episodes say little of the pace: code is still being loaded, and agents learn most.
+SETTLING_EPISODES, SETTLING_SECONDS = 10, 10
 
 
 class Progress:
@@ -34,8 +35,8 @@ class Progress:
         self._started = self._next_refresh = monotonic()
         self._first_update: tuple[float, int] | None = None
         self._steps_per_second = 0.0
-        # When each of the last few episode counts was first seen: the pace changes as agents learn.
-        self._counts = deque([(self._started, len(self.run.scores))], maxlen=20)
+        self._earlier_episodes = len(self.run.scores)
+        self._times = [self._started]  # and then the end of each episode since
         self._view: _Notebook | _Terminal | _Log
         if _in_kernel():
             self._view = _Notebook(self.run)
@@ -46,6 +47,8 @@ class Progress:
     def update(self, steps: int) -> None:
         """Notes the environment steps so far. Cheap enough to call after every episode."""
         now = monotonic()
+        while len(self._times) <= len(self.run.scores) - self._earlier_episodes:
+            self._times.append(now)
         # A resumed run brings its earlier steps along, so speed is counted from the first call.
         if self._first_update is None:
             self._first_update = now, steps
@@ -53,25 +56,21 @@ class Progress:
         if now > since:
             self._steps_per_second = (steps - earlier_steps) / (now - since)
         if now >= self._next_refresh:
-            self._refresh(now, steps)
+            self._refresh(steps)
             self._next_refresh = now + max(REFRESH_SECONDS, (monotonic() - now) / MOST_OVERHEAD)
 
     def __exit__(self, *exception: object) -> None:
         self._view.close(self._describe(f"took {duration(monotonic() - self._started)}"))
 
-    def _refresh(self, now: float, steps: int) -> None:
+    def _refresh(self, steps: int) -> None:
         played = len(self.run.scores)
-        if played > self._counts[-1][1]:
-            self._counts.append((now, played))
         by_steps = self.steps and played * self.steps // max(steps, 1)
         last, bound = min(filter(None, (self.episodes, by_steps)), default=1), "about"
         if self.until is not None:
             solved = forecast_solved_episode(self.run.scores, self.until)
             last, bound = (solved, "about") if solved and solved <= last else (last, "up to")
-        (first_time, first_count), (latest_time, _) = self._counts[0], self._counts[-1]
         time_left = ""
-        if played > first_count:
-            pace = (latest_time - first_time) / (played - first_count)
+        if (pace := _recent_pace(self._times)) is not None:
             time_left = f"{bound} {duration(max(last - played, 0) * pace)} left"
         self._view.show(self._describe(time_left), last)
 
@@ -83,6 +82,18 @@ class Progress:
         if self._steps_per_second:
             parts.append(f"{self._steps_per_second:,.0f} steps/s")
         return " | ".join([*parts, time] if time else parts)
+
+
+def _recent_pace(times: Sequence[float]) -> float | None:
+    """Seconds an episode, from the start and each episode's end. None while it is too early.
+
+    Over the last quarter of them: few while the pace still changes, and many once it is steady.
+    """
+    episodes = len(times) - 1
+    if episodes < SETTLING_EPISODES and times[-1] - times[0] < SETTLING_SECONDS:
+        return None
+    recent = math.ceil(episodes / 4)
+    return (times[-1] - times[-1 - recent]) / recent
 
 
 def forecast_solved_episode(scores: Sequence[float], until: float) -> int | None:
