@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from drlnd.showing.figures import COLOURS, DARK
+from drlnd.showing.live_curve import live_curve
 from drlnd.showing.plots import History, running_average
 from drlnd.tasks.task import WINDOW
 
@@ -174,59 +174,4 @@ class _Notebook:
         self.show(line, len(self._run.scores))
 
     def _bundle(self, line: str, last_episode: int) -> dict[str, str]:
-        return {"image/svg+xml": _curve(self._run, line, last_episode), "text/plain": line}
-
-
-def _curve(run: History, heading: str, last_episode: int) -> str:
-    """The learning curve as SVG. Importing matplotlib alone would cost more than all of these."""
-    left, right, top, bottom = 52, 610, 42, 196
-    scores = np.asarray(run.scores, dtype=float)
-    last_episode = max(last_episode, len(scores), 1)
-    span = np.append(scores[np.isfinite(scores)], [0, run.target or 0])
-    levels = _round_levels(span.min(), span.max())
-
-    def height(score: float) -> float:
-        return bottom - (bottom - top) * (score - levels[0]) / (levels[-1] - levels[0])
-
-    def text(x: float, y: float, words: str, anchor: str, size: int = 11) -> str:
-        return f'<text x="{x}" y="{y:.1f}" text-anchor="{anchor}" font-size="{size}">{words}</text>'
-
-    def rule(score: float, style: str) -> str:
-        return f'<path d="M{left} {height(score):.1f}H{right}" {style}/>'
-
-    def line(values: np.ndarray, style: str) -> str:
-        shown = np.linspace(0, len(values) - 1, min(len(values), 400)).round().astype(int)
-        shown = shown[np.isfinite(values[shown])]
-        points = " ".join(
-            f"{left + (right - left) * (index + 1) / last_episode:.1f},{height(value):.1f}"
-            for index, value in zip(shown.tolist(), values[shown].tolist(), strict=True)
-        )
-        return f'<polyline points="{points}" fill="none" stroke="{COLOURS[0]}" {style}/>'
-
-    key = f"thin: each episode; thick: average of the last {WINDOW}"
-    shapes = [text(left, 24, heading, "start", size=13)]
-    for level in levels:
-        shapes.append(rule(level, 'stroke="#e6e8eb"'))
-        shapes.append(text(left - 7, height(level) + 4, f"{level:g}", "end"))
-    if run.target is not None:
-        shapes.append(rule(run.target, f'stroke="{DARK}" stroke-dasharray="5 4"'))
-        key += f"; dashed: target {run.target:g}"
-    shapes += [
-        line(scores, 'stroke-opacity="0.45"'),
-        line(running_average(scores), 'stroke-width="2" stroke-linejoin="round"'),
-        text(left, bottom + 18, key, "start"),
-        text(right, bottom + 18, f"episode {last_episode:,}", "end"),
-    ]
-    return (
-        '<svg xmlns="http://www.w3.org/2000/svg" width="630" height="226" viewBox="0 0 630 226" '
-        f'font-family="sans-serif" fill="{DARK}"><rect width="630" height="226" fill="white"/>'
-        f"{''.join(shapes)}</svg>"
-    )
-
-
-def _round_levels(low: float, high: float) -> list[float]:
-    """A few evenly spaced round numbers that enclose `low` and `high`."""
-    high = max(high, low + 0.01)
-    power = 10.0 ** math.floor(math.log10((high - low) / 5))
-    gap = next(factor * power for factor in (1, 2, 5, 10, 20) if 5 * factor * power >= high - low)
-    return [count * gap for count in range(math.floor(low / gap), math.ceil(high / gap) + 1)]
+        return {"image/svg+xml": live_curve(self._run, line, last_episode), "text/plain": line}
