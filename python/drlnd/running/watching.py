@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from drlnd.files import check_writable, user_path
+from drlnd.files import check_writable
 from drlnd.learning.policy import Policy
 from drlnd.running.episodes import Episodes
 from drlnd.running.playing import Player, Request, check_fits, policy_of
@@ -32,7 +32,7 @@ def watch(
     """
     request = Request(seed=seed, reset_parameters=reset_parameters)
     if out is not None:
-        out = check_path(user_path(out))
+        out = check_path(out)
         check_writable(out.parent)
     players = player if isinstance(player, Mapping) else {"": player}
     recordings = {}

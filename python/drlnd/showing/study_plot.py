@@ -10,7 +10,8 @@ import numpy as np
 
 from drlnd.showing.figures import COLOURS, DARK, add_legend, finish_axes, new_figure, set_title
 from drlnd.showing.plots import running_average
-from drlnd.studies.results import SMOOTHING, Outcome, Study
+from drlnd.studies.intervals import SMOOTHING
+from drlnd.studies.results import Outcome, Study
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist

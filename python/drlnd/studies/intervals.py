@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 CONFIDENCE = 0.95
+SMOOTHING = 20  # episodes in each point of a curve, and so in the final score
 
 
 class Estimate(NamedTuple):

@@ -13,10 +13,9 @@ from drlnd.running.stored_json import read_json
 from drlnd.settings import Settings
 from drlnd.studies import tables
 from drlnd.studies.grid import Plan, Variant
-from drlnd.studies.intervals import estimate
+from drlnd.studies.intervals import SMOOTHING, estimate
 
 PLAN, OUTCOMES = "study.json", "outcomes"
-SMOOTHING = 20  # episodes in each point of a curve, and so in the final score
 MAX_FILE_BYTES = 100_000_000
 Record = TypeVar("Record", bound=Settings)
 
@@ -49,7 +48,7 @@ class Outcome(Settings):
 
     @property
     def final_score(self) -> float:
-        """The mean of the last 20 episodes; minus infinity if it failed, or finished none."""
+        """The mean of its last episodes; minus infinity if it failed, or finished none."""
         if self.failed or not self.scores:
             return -math.inf
         mean = statistics.fmean(self.scores[-SMOOTHING:])

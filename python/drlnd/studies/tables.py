@@ -8,13 +8,14 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any, NamedTuple
 
-from drlnd.studies.intervals import Estimate, describe
+from drlnd.studies.intervals import SMOOTHING, Estimate, describe
 
 COUNTS = ("solved", "unsolved", "failed", "waiting")
 MEASURES = ("episodes_to_solve", "final_score")
 METHOD = (
     "Median over seeds (interval). Confidence is the chance that an interval holds the true\n"
-    "median. Final score: mean of the last 20 episodes. Unsolved and failed runs rank last."
+    f"median. Final score: mean of the last {SMOOTHING} episodes. "
+    "Unsolved and failed runs rank last."
 )
 
 

@@ -5,6 +5,8 @@ from PIL import Image
 
 from drlnd.tasks.drawing import Recording, style
 from drlnd.tasks.drawing.sketch import Sketch
+from unitysim import tennis
+from unitysim.tennis import BALL_RADIUS, COS, FLOOR_Y, MIRROR, SIN, WALL_X
 
 SECONDS_PER_STEP = 0.1
 MOST_FRAMES = 500
@@ -12,15 +14,8 @@ SIZE = (500, 270)
 ORIGIN = (250, 186)
 PIXELS_PER_METRE = 19.5
 
-FLOOR_HEIGHT = -3.25
-NET_HEIGHT = -1.0
-WALL = 12.27
-BALL_RADIUS = 0.5
-TILT = np.radians(55)
 TRAIL_STEPS = 5
-# Row 0 is the right racket. Each sees the court as if it stood on the left, so its x is mirrored.
-MIRRORS = (-1, 1)
-COLOURS = (style.ORANGE, style.BLUE)
+COLOURS = (style.ORANGE, style.BLUE)  # of the right racket, which is row 0, and of the left
 
 
 def draw(recording: Recording, step: int) -> Image.Image:
@@ -29,13 +24,13 @@ def draw(recording: Recording, step: int) -> Image.Image:
     sketch = Sketch(SIZE, ORIGIN, PIXELS_PER_METRE)
     _draw_court(sketch)
     _draw_ball(sketch, frames[:, 1, 4:6])
-    for frame, mirror, colour in zip(frames[-1], MIRRORS, COLOURS, strict=True):
+    for frame, mirror, colour in zip(frames[-1], MIRROR, COLOURS, strict=True):
         _draw_racket(sketch, frame[:2], mirror, colour)
-    sketch.line([(0, FLOOR_HEIGHT), (0, NET_HEIGHT)], 0.15, style.TEXT)
+    sketch.line([(0, FLOOR_Y), (0, tennis.GATE_BOTTOM)], 0.15, style.TEXT)
 
     image = sketch.finish()
-    for score, mirror, colour in zip(recording.scores[step, :2], MIRRORS, COLOURS, strict=True):
-        middle = ORIGIN[0] - 48 * mirror
+    for score, mirror, colour in zip(recording.scores[step, :2], MIRROR, COLOURS, strict=True):
+        middle = ORIGIN[0] - round(48 * mirror)
         style.write(image, (middle, 36), f"{score:.2f}", style.LARGE, colour, "middle")
     style.draw_timeline(image, step, len(recording.observations))
     return image
@@ -43,9 +38,9 @@ def draw(recording: Recording, step: int) -> Image.Image:
 
 def _draw_court(sketch: Sketch) -> None:
     for side in (-1, 1):
-        sketch.box((side * WALL, -5), (side * 14, 10), style.SHADOW)
-    sketch.box((-14, -5), (14, FLOOR_HEIGHT), style.FLOOR)
-    sketch.box((-WALL, FLOOR_HEIGHT - 0.1), (WALL, FLOOR_HEIGHT), style.QUIET_TEXT)
+        sketch.box((side * WALL_X, -5), (side * 14, 10), style.SHADOW)
+    sketch.box((-14, -5), (14, FLOOR_Y), style.FLOOR)
+    sketch.box((-WALL_X, FLOOR_Y - 0.1), (WALL_X, FLOOR_Y), style.QUIET_TEXT)
 
 
 def _draw_ball(sketch: Sketch, path: np.ndarray) -> None:
@@ -57,16 +52,17 @@ def _draw_ball(sketch: Sketch, path: np.ndarray) -> None:
     sketch.disc(path[-1], BALL_RADIUS, style.YELLOW)
 
 
-def _draw_racket(sketch: Sketch, position: np.ndarray, mirror: int, colour: style.Colour) -> None:
+def _draw_racket(sketch: Sketch, position: np.ndarray, mirror: float, colour: style.Colour) -> None:
     """The head is the tilted box that the ball really bounces off; the handle is for show."""
-    axes = np.array([[np.cos(TILT), np.sin(TILT)], [-np.sin(TILT), np.cos(TILT)]])
+    axes = np.array([[COS, SIN], [-SIN, COS]])
 
     def place(*points: style.Point) -> np.ndarray:
         """From (out of the face, along the face) to the court."""
         return (position + np.array(points) @ axes) * (mirror, 1)
 
-    face, back, end = 0.05, -1.05, 0.9375
+    middle, end = -tennis.RACKET_OFFSET, tennis.RACKET_HALF_LENGTH
+    face, back = middle + tennis.RACKET_HALF_DEPTH, middle - tennis.RACKET_HALF_DEPTH
     body = style.mix(colour, style.BACKGROUND, 0.45)
-    sketch.line(place((-0.5, 0), (-0.5, 2)), 0.28, style.QUIET_TEXT)
+    sketch.line(place((middle, 0), (middle, 2)), 0.28, style.QUIET_TEXT)
     sketch.polygon(place((face, -end), (face, end), (back, end), (back, -end)), body)
     sketch.polygon(place((face, -end), (face, end), (-0.25, end), (-0.25, -end)), colour)
