@@ -84,6 +84,12 @@ def test_time_left_is_steady_when_episodes_end_in_bursts(play):
     assert paces == pytest.approx([3 / 8] * len(paces), rel=0.25)
 
 
+def test_one_stray_forecast_does_not_move_the_time_left(play):
+    scores = [39] * 20 + [-200]
+    assert forecast_solved_episode(scores, 30) is None
+    assert seconds_left(play(scores, seconds_each=1, episodes=5000, until=30))[21] == 79
+
+
 def test_a_resumed_run_takes_no_credit_for_earlier_work(play):
     shown = play([3] * 10, seconds_each=1, episodes=540, earlier=[1] * 500)
     assert "episode 510 | score 3.00 | average 1.20 | 1,000 steps/s | about 30 s left" in shown

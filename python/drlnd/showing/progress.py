@@ -2,7 +2,9 @@
 
 import math
 import sys
+from collections import deque
 from collections.abc import Sequence
+from statistics import median_low
 from time import monotonic
 from typing import Self
 
@@ -37,6 +39,7 @@ class Progress:
         self._steps_per_second = 0.0
         self._earlier_episodes = len(self.run.scores)
         self._times = [self._started]  # and then the end of each episode since
+        self._forecasts: deque[int] = deque(maxlen=5)  # one alone swings with the latest scores
         self._view: _Notebook | _Terminal | _Log
         if _in_kernel():
             self._view = _Notebook(self.run)
@@ -63,14 +66,16 @@ class Progress:
         self._view.close(self._describe(f"took {duration(monotonic() - self._started)}"))
 
     def _refresh(self, steps: int) -> None:
-        played = len(self.run.scores)
+        played, pace = len(self.run.scores), _recent_pace(self._times)
         by_steps = self.steps and played * self.steps // max(steps, 1)
         last, bound = min(filter(None, (self.episodes, by_steps)), default=1), "about"
-        if self.until is not None:
-            solved = forecast_solved_episode(self.run.scores, self.until)
-            last, bound = (solved, "about") if solved and solved <= last else (last, "up to")
+        if self.until is not None and pace is not None:
+            forecast = forecast_solved_episode(self.run.scores, self.until)
+            self._forecasts.append(forecast or sys.maxsize)
+            solved = median_low(self._forecasts)
+            last, bound = (solved, "about") if solved <= last else (last, "up to")
         time_left = ""
-        if (pace := _recent_pace(self._times)) is not None:
+        if pace is not None:
             time_left = f"{bound} {duration(max(last - played, 0) * pace)} left"
         self._view.show(self._describe(time_left), last)
 
