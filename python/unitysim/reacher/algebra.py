@@ -1,7 +1,7 @@
 """Vectors, quaternions and 4x4 matrices as tuples of float32, which live in registers.
 
-Only +, -, *, / and the square root are used, so the results do not depend on a maths library or
-on the width of the CPU's vectors.
+Only +, -, *, / and the square root are used, each rounded on its own, so the results do not
+depend on a maths library or on the width of the CPU's vectors.
 """
 
 import numpy as np
@@ -19,12 +19,9 @@ UNIT_X, UNIT_Y, UNIT_Z = (ONE, ZERO, ZERO), (ZERO, ONE, ZERO), (ZERO, ZERO, ONE)
 ORIGIN = (ZERO, ZERO, ZERO)
 
 # The compiler vectorises a loop only if no call and no check for division by zero is left in it.
-# The flags let it drop products with a constant zero, and multiply and add in one instruction.
+# The two fastmath flags let it drop products with a constant zero; they change no rounding.
 inline = register_jitable(
-    forceinline=True,
-    error_model="numpy",
-    fastmath={"nnan", "nsz", "contract"},
-    no_cfunc_wrapper=True,
+    forceinline=True, error_model="numpy", fastmath={"nnan", "nsz"}, no_cfunc_wrapper=True
 )
 
 
