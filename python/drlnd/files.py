@@ -1,6 +1,7 @@
 """Paths that users type, and writing to them without losing what was there."""
 
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,6 +25,17 @@ def check_writable(folder: Path) -> None:
             f"Nothing can be saved in {folder.absolute()}: {error.strerror}."
         ) from None
     probe.unlink(missing_ok=True)
+
+
+def picture_path(given: str | os.PathLike[str], suffixes: Collection[str]) -> Path:
+    """Refuses a path that a picture cannot be saved to, before any time goes into making it."""
+    path = user_path(given)
+    if path.suffix.lower() not in suffixes:
+        raise ValueError(f"The name must end in one of {', '.join(suffixes)}; {path} does not.")
+    if path.is_dir():
+        raise ValueError(f"Nothing can be saved as {path}, which is a folder.")
+    check_writable(path.parent)
+    return path
 
 
 def write_bytes(path: Path, content: bytes | memoryview) -> None:

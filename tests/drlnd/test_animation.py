@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 import unitysim
-from drlnd.showing.animation import animate, check_path
+from drlnd.showing.animation import animate
 from drlnd.tasks.drawing import Recording, reacher
 
 
@@ -78,8 +78,8 @@ def test_side_by_side_the_shorter_episode_waits_for_the_longer():
 def test_paths_that_cannot_work_are_refused(short, tmp_path):
     (tmp_path / "folder.gif").mkdir()
     with pytest.raises(ValueError, match="is a folder"):
-        check_path(tmp_path / "folder.gif")
-    with pytest.raises(ValueError, match=r"must end in \.gif, \.png or \.webp"):
+        short.save(tmp_path / "folder.gif")
+    with pytest.raises(ValueError, match=r"must end in one of \.gif, \.png, \.webp"):
         short.save(tmp_path / "arm.mp4")
 
 

@@ -60,7 +60,7 @@ REFUSALS = {
     "evaluate run/state.pt": "is the state for resuming",
     "evaluate run --env sim:Tennis": "This policy is for Reacher",
     "watch notes.txt": "notes.txt is not a checkpoint",
-    "watch run --out notes.txt": "must end in .gif",
+    "watch run --out notes.txt": "must end in one of .gif",
     "watch run --out notes.txt/arm.gif": "notes.txt is a file",
     "plot notes.txt": "notes.txt is not a run folder",
     "plot damaged": "scores.csv is not as drlnd wrote it",

@@ -199,3 +199,20 @@ def test_a_file_held_open_on_windows_does_not_stop_training(tmp_path, monkeypatc
     monkeypatch.setattr("drlnd.running.loop.SAVE_SHARE", 1e9)
     drlnd.resume(folder, episodes=3)
     assert (len(drlnd.load_run(folder).scores), refusals) == (3, [])
+
+
+def test_a_file_still_held_open_at_the_end_is_named_and_nothing_is_lost(tmp_path, monkeypatch):
+    folder, replace = train(tmp_path, episodes=1).folder, Path.replace
+
+    def replace_unless_open(self, target):
+        if target.name == "scores.csv":
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(self, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", replace_unless_open)
+        with pytest.raises(PermissionError, match=r"scores\.csv .* close it and resume"):
+            drlnd.resume(folder, episodes=2)
+    monkeypatch.setattr("drlnd.running.episodes.Episodes.step", lambda *_: pytest.fail("Replayed."))
+    drlnd.resume(folder)
+    assert len(drlnd.load_run(folder).scores) == 2

@@ -1,4 +1,4 @@
-"""The `drlnd` command: argument parsing only."""
+"""The `drlnd` command: its arguments, and how a result or a refusal is printed."""
 
 import gc
 import io

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import drlnd
 from drlnd.command_line.options import read_changes, read_factors
-from drlnd.files import user_path
+from drlnd.files import picture_path, user_path
 
 if TYPE_CHECKING:
     from drlnd.running.recipe import Recipe
@@ -92,11 +92,10 @@ def _playing(given: Namespace) -> dict[str, Any]:
 
 
 def plot(given: Namespace) -> Result:
-    from drlnd.showing.figures import check_figure_path, save_figure
+    from drlnd.showing.figures import FORMATS, save_figure
     from drlnd.studies.results import is_study
 
-    out = user_path(given.out or _unused("scores", ".png"))
-    check_figure_path(out)
+    out = picture_path(given.out or _unused("scores", ".png"), FORMATS)
     if any(map(is_study, given.folders)):
         save_figure(drlnd.plot_study(*map(drlnd.load_study, given.folders)), out)
     else:

@@ -1,16 +1,13 @@
 """The run folder: made once, written by one process at a time, and never left half-written."""
 
-import io
-import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
-from drlnd.files import check_writable, user_path, write_bytes
+from drlnd.files import check_writable, user_path
 
 CONFIG, STATE, LOCK = "config.json", "state.pt", ".lock"
 SCORES, SUMMARY = "scores.csv", "summary.json"
@@ -72,16 +69,3 @@ def numbered_runs(name: str) -> dict[int, Path]:
 
 def _slug(name: str) -> str:
     return re.sub(r"[^\w-]+", "-", name).lower()
-
-
-def write_json(path: Path, fields: dict[str, Any]) -> None:
-    write_bytes(path, f"{json.dumps(fields, indent=2)}\n".encode())
-
-
-def write_tensors(path: Path, content: Any) -> None:
-    import torch  # here, so that plotting a run does not wait for it
-
-    # Through memory, because torch reports a full disk as an assertion about its zip writer.
-    buffer = io.BytesIO()
-    torch.save(content, buffer)
-    write_bytes(path, buffer.getbuffer())

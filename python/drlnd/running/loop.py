@@ -14,11 +14,12 @@ from drlnd.learning.optimizer import DivergedError
 from drlnd.learning.threads import using_threads
 from drlnd.running.checkpoints import Weights, are_finite, copy_weights
 from drlnd.running.episodes import Episodes
-from drlnd.running.folder import SCORES, STATE, SUMMARY, write_json, write_tensors
+from drlnd.running.folder import SCORES, STATE, SUMMARY
 from drlnd.running.interruption import Interruption
 from drlnd.running.recipe import Recipe
 from drlnd.running.run import Run
-from drlnd.running.stored_json import RUN_VERSION
+from drlnd.running.stored_json import RUN_VERSION, write_json
+from drlnd.running.tensor_file import write_tensors
 from drlnd.showing.progress import Progress
 from drlnd.showing.tensorboard import TensorBoard
 from drlnd.tasks.arena import Arena
@@ -163,8 +164,14 @@ class Training:
         for prefix, weights in (("checkpoint", self.latest), ("best", self.best)):
             for name, state in weights.items():
                 write_tensors(self.folder / f"{prefix}_{name}.pth", state)
-        write_bytes(self.folder / SCORES, self.run.table().encode())
         write_json(self.folder / SUMMARY, self.run.summary())
+        try:
+            write_bytes(self.folder / SCORES, self.run.table().encode())
+        except PermissionError:
+            raise PermissionError(
+                f"{self.folder / SCORES} cannot be replaced, as when Excel has it open; the rest "
+                "of the run is saved, so close it and resume the run to write it."
+            ) from None
 
     def restore(self, state: dict[str, Any]) -> None:
         settings = self.agent.config.model_dump(mode="json")

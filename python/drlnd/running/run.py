@@ -91,9 +91,8 @@ class Run:
         average = "" if self.average is None else f", last average {self.average:.2f}"
         time = f" in {self.seconds[-1]:.1f} s" if self.seconds else ""
         stopped = "Stopped after " if self.interrupted else ""
-        return (
-            f"{stopped}{len(self.scores)} episodes{time}: {ending}{average}. Saved in {self.folder}"
-        )
+        count = f"{len(self.scores)} episode{'s' * (len(self.scores) != 1)}"
+        return f"{stopped}{count}{time}: {ending}{average}. Saved in {self.folder}"
 
 
 def load_run(folder: str | Path) -> Run:

@@ -1,10 +1,16 @@
-"""Reading the JSON files of runs and studies, which carry their format's version."""
+"""The JSON files of runs and studies, which carry their format's version."""
 
 import json
 from pathlib import Path
 from typing import Any
 
+from drlnd.files import write_bytes
+
 RUN_VERSION = 1
+
+
+def write_json(path: Path, fields: dict[str, Any]) -> None:
+    write_bytes(path, f"{json.dumps(fields, indent=2)}\n".encode())
 
 
 def read_json(path: Path, max_bytes: int = 1_000_000) -> dict[str, Any]:

@@ -1,5 +1,6 @@
-"""Reading a file that torch saved, without running anything in it."""
+"""Torch's files: written whole or not at all, and read without running anything in them."""
 
+import io
 import re
 import warnings
 import zipfile
@@ -7,6 +8,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import torch
+
+from drlnd.files import write_bytes
 
 ZIP = b"PK\x03\x04"  # how a file begins since torch 1.6
 LEGACY = b"\x80\x02\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19"  # and before: torch's magic number, pickled
@@ -38,6 +41,13 @@ STAND_INS: list[Any] = [
         for name in ("scalar", "_reconstruct")
     ),
 ]
+
+
+def write_tensors(path: Path, content: Any) -> None:
+    # Through memory, because torch reports a full disk as an assertion about its zip writer.
+    buffer = io.BytesIO()
+    torch.save(content, buffer)
+    write_bytes(path, buffer.getbuffer())
 
 
 def read_tensors(path: Path) -> Any:

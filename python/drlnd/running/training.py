@@ -7,12 +7,12 @@ from typing import Any
 from drlnd.files import user_path
 from drlnd.learning.agent import BaseAgent
 from drlnd.running.checkpoints import load_weights
-from drlnd.running.folder import CONFIG, STATE, locked, new_folder, write_json
+from drlnd.running.folder import CONFIG, STATE, locked, new_folder
 from drlnd.running.loop import Training
 from drlnd.running.presets import find_preset
 from drlnd.running.recipe import Recipe
 from drlnd.running.run import Run
-from drlnd.running.stored_json import check_version
+from drlnd.running.stored_json import check_version, write_json
 from drlnd.running.tensor_file import read_tensors
 from drlnd.showing.tensorboard import summary_writer
 from drlnd.tasks.arena import Arena, Environment, open_arena
@@ -152,13 +152,11 @@ def _start(
 
 def _restore(training: Training) -> None:
     path = training.folder / STATE
-    state = read_tensors(
-        path
-    )  # holds a copy of the replay buffer, so it must not outlive this call
+    state = read_tensors(path)  # it holds a copy of the replay buffer, so it must not be kept
     if not (isinstance(state, dict) and "version" in state):
         raise ValueError(f"{path} is not a run's state, but some other file that torch saved.")
+    check_version(state["version"], path)
     try:
-        check_version(state["version"], path)
         training.restore(state)
     except (KeyError, TypeError, IndexError, RuntimeError, ValueError) as error:
         raise ValueError(

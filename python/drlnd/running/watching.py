@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from drlnd.files import check_writable
+from drlnd.files import picture_path
 from drlnd.learning.policy import Policy
 from drlnd.running.episodes import Episodes
 from drlnd.running.playing import Player, Request, check_fits, policy_of
-from drlnd.showing.animation import Animation, animate, check_path
+from drlnd.showing.animation import FORMATS, Animation, animate
 from drlnd.tasks.arena import Arena, Environment
 from drlnd.tasks.drawing import Recording
 
@@ -32,8 +32,7 @@ def watch(
     """
     request = Request(seed=seed, reset_parameters=reset_parameters)
     if out is not None:
-        out = check_path(out)
-        check_writable(out.parent)
+        out = picture_path(out, FORMATS)
     players = player if isinstance(player, Mapping) else {"": player}
     recordings = {}
     for caption, each in players.items():

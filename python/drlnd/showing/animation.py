@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import Blend
 
-from drlnd.files import user_path, write_bytes
+from drlnd.files import picture_path, write_bytes
 from drlnd.tasks.drawing import DRAWINGS, Recording, style
 
 EXACT_COLOURS, MIXED_COLOURS = 16, 56
@@ -38,7 +38,7 @@ class Animation:
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Writes a .gif, an animated .png or a .webp, whole or not at all."""
-        path = check_path(path)
+        path = picture_path(path, FORMATS)
         data = self._encode(path.suffix.lower())
         path.parent.mkdir(parents=True, exist_ok=True)
         write_bytes(path, data)
@@ -65,16 +65,6 @@ class Animation:
             **FORMATS[suffix],
         )
         return buffer.getvalue()
-
-
-def check_path(path: str | os.PathLike[str]) -> Path:
-    """Refuses a path that no animation can be saved to, before any time goes into making one."""
-    path = user_path(path)
-    if path.suffix.lower() not in FORMATS:
-        raise ValueError(f"An animation's name must end in .gif, .png or .webp; {path} does not.")
-    if path.is_dir():
-        raise ValueError(f"The animation cannot be saved as {path}, which is a folder.")
-    return path
 
 
 def animate(recordings: Mapping[str, Recording], drawing: str) -> Animation:

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from drlnd.files import check_writable, write_bytes
+from drlnd.files import write_bytes
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -53,17 +53,6 @@ def add_legend(owner: Figure | Axes, names: Mapping[Artist, str], **options: Any
 def set_title(axes: Axes, title: str) -> None:
     _set_literally(axes.title, title)
     axes.title.set_fontsize("medium")
-
-
-def check_figure_path(path: Path) -> None:
-    """Refuses a path that no figure can be saved to, before any time goes into making one."""
-    if path.suffix.lower() not in FORMATS:
-        raise ValueError(
-            f"A figure's name must end in one of {', '.join(FORMATS)}; {path} does not."
-        )
-    if path.is_dir():
-        raise ValueError(f"The figure cannot be saved as {path}, which is a folder.")
-    check_writable(path.parent)
 
 
 def save_figure(figure: Figure, path: Path) -> None:

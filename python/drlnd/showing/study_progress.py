@@ -21,7 +21,7 @@ class StudyProgress:
         if run.failed:
             ending = f"FAILED: {run.cause}"
         else:
-            ending = f"{len(run.scores)} episodes in {duration(run.seconds)}"
+            ending = f"episode {len(run.scores)} after {duration(run.seconds)}"
             ending += f", solved at {run.solved_episode}" if run.solved_episode else ""
             ending += f", final score {describe(run.final_score, 4)}" if run.scores else ""
         if left:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from drlnd.files import write_bytes
-from drlnd.running.folder import SCORES, write_json
-from drlnd.running.stored_json import RUN_VERSION
+from drlnd.running.folder import SCORES
+from drlnd.running.stored_json import RUN_VERSION, write_json
 from drlnd.showing.figures import save_figure
 from drlnd.showing.study_plot import plot_study
 from drlnd.studies import tables
