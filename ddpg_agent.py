@@ -30,9 +30,9 @@ from drlnd.settings import Count, LayerSizes, NonNegative, Positive, Share
 class Config(OffPolicyConfig):
     """The defaults are tuned for Reacher's 20 arms. Replay settings are in `OffPolicyConfig`."""
 
-    schedules_from_score: float | None = 25.0
+    schedules_from_score: float | None = 30.0
     """Schedules wait at their step 0 until an episode has scored this. None: they do not wait."""
-    update_every: PeriodSchedule = {0: 3, 2000: 4, 12_000: 80}
+    update_every: PeriodSchedule = {0: 4, 1000: 12, 6000: 80, 15_000: 400}
     """Steps between rounds of learning (a schedule). A step moves all arms."""
     hidden_sizes: LayerSizes = (64, 64)
     """The hidden layers of both networks."""
@@ -42,21 +42,21 @@ class Config(OffPolicyConfig):
     """The same for the critic."""
     action_joins_after: Annotated[int, Field(ge=0, le=1)] = 0
     """Layers of the critic that see the state alone: 0, or 1 as in the paper."""
-    lr_actor: PositiveSchedule = {2000: 2e-3, 12_000: 3e-4, 50_000: 3e-5}
+    lr_actor: PositiveSchedule = {0: 2.5e-3, 1000: 1.5e-3, 8000: 4e-4, 30_000: 1e-4}
     """The actor's learning rate (a schedule)."""
-    lr_critic: PositiveSchedule = {2000: 4e-3, 12_000: 1e-3}
+    lr_critic: PositiveSchedule = {0: 3e-3, 6000: 1e-3}
     """The critic's learning rate (a schedule)."""
-    tau: ShareSchedule = 0.2
+    tau: ShareSchedule = 0.25
     """How far the targets move towards the trained networks at each actor update (a schedule)."""
     weight_decay: NonNegative = 0.0
     """The L2 penalty on the critic's weights."""
     max_gradient_norm: Positive | None = None
     """Longer gradients are shortened to this."""
-    saturation_penalty: NonNegative = 0.02
+    saturation_penalty: NonNegative = 0.04
     """Keeps the actor's output before tanh small, where tanh still has a slope."""
     noise: Literal["ou", "gaussian"] = "ou"
     """Ornstein-Uhlenbeck noise, which lingers from step to step, or independent draws."""
-    noise_sigma: NonNegativeSchedule = {0: 0.7, 2000: 0.4}
+    noise_sigma: NonNegativeSchedule = {0: 0.7, 2000: 0.3}
     """The size of each draw, with actions from -1 to 1 (a schedule)."""
     noise_theta: Share = 0.8
     """The share of Ornstein-Uhlenbeck noise that fades at each step."""
@@ -141,7 +141,8 @@ class Agent(OffPolicyAgent[Config]):
     ) -> tuple[Tensor, Tensor]:
         """(Q(s, a) - y)^2 with y = r + gamma^k Q'(s', mu'(s')), and its root: (critics, batch)."""
         target = batch.rewards + batch.discounts * next_outputs.squeeze(2).amin(0)
-        errors = outputs.squeeze(2) - target  # unsqueezed, (batch, 1) - (batch,) would broadcast
+        # Without the squeeze, (batch, 1) - (batch,) would broadcast to (batch, batch).
+        errors = outputs.squeeze(2) - target
         return errors.square(), errors
 
     def blur(self, actions: Tensor) -> Tensor:

@@ -18,7 +18,7 @@ from drlnd.learning.off_policy import OffPolicyAgent, OffPolicyConfig, Steps
 from drlnd.learning.optimizer import Optimizer
 from drlnd.learning.policy import Network, as_array
 from drlnd.learning.schedule import PeriodSchedule, PositiveSchedule, ShareSchedule
-from drlnd.settings import BatchSize, Count, LayerSize, LayerSizes, NonNegative, Positive, Share
+from drlnd.settings import Count, LayerSize, LayerSizes, NonNegative, Positive, Share
 
 
 class Config(OffPolicyConfig):
@@ -32,17 +32,15 @@ class Config(OffPolicyConfig):
     """Steps of real reward in a target before the network's estimate takes over."""
     reward_scale: Positive = 1.0
     """Rewards are multiplied by this for learning. Scores stay as they are."""
-    batch_size: BatchSize = 96
-    """Transitions in one update."""
-    update_every: PeriodSchedule = {2400: 3, 11_000: 12, 20_000: 30}
+    update_every: PeriodSchedule = {1200: 4, 5000: 16, 12_000: 60, 20_000: 120}
     """Steps between updates (a schedule)."""
     hidden_sizes: LayerSizes = (32, 32)
     """The network's hidden layers."""
-    learning_rate: PositiveSchedule = {2400: 2.5e-3, 11_000: 7e-4, 30_000: 2e-4}
+    learning_rate: PositiveSchedule = {1200: 4e-3, 5000: 2e-3, 30_000: 4e-4}
     """A schedule."""
     weight_decay: NonNegative = 1e-4
     """The L2 penalty on its weights. It keeps the first few rewards from being learnt by heart."""
-    tau: ShareSchedule = 0.07
+    tau: ShareSchedule = 0.15
     """How far the target moves towards the trained network (a schedule). 1 copies it."""
     target_every: Count = 1
     """Updates between those moves."""
@@ -137,7 +135,7 @@ class Agent(OffPolicyAgent[Config]):
             targets = batch.rewards + batch.discounts * self.next_values(batch.next_features)
         with local.perturbed(self.random):
             values = local.values(batch.features).gather(1, batch.actions.long()).squeeze(1)
-        errors = values - targets  # unsqueezed, (batch, 1) - (batch,) would broadcast
+        errors = values - targets  # without the squeeze, (batch, 1) - (batch,) would broadcast
         loss = self.optimizer.minimise(batch.mean(errors.square()), self.now(config.learning_rate))
         self.record(loss=loss, q_value=values.detach().mean().item() / config.reward_scale)
 

@@ -86,8 +86,7 @@ class Agent(BaseAgent[Config]):
         self.critic_local = Critic(self.actor_local.translator, team_size=team_size, **layers)
         both = nn.ModuleList([self.actor_local, self.critic_local]).to(self.device)
         self.optimizer = Optimizer(both, epsilon=1e-5)
-        sample_size = 1 if self.discrete else self.action_size
-        self.rollout = Rollout(config.rollout_steps, rows, self.state_size, sample_size)
+        self.rollout = Rollout(config.rollout_steps, rows, self.state_size, self.action_width)
         self.owed = 0.0  # the fraction of an epoch left over from the last round
 
     def networks(self) -> dict[str, Network]:

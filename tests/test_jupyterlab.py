@@ -187,14 +187,14 @@ def test_a_students_session(page, address, tmp_path):
     lab.photograph(opening, "4-opening-twice")
 
     # Change a hyperparameter, run from there, and stop. The cells below work on the stopped run.
-    lab.edit("tau=0.2", "tau=0.1,")
+    lab.edit("update_every=", "update_every=4,")  # also slow enough to be stopped twice
     lab.menu("Run", "Run Selected Cell and All Below")
     lab.curve_after(training, 1)
     lab.stop()
     below = len(lab.sources) - next(i for i, code in enumerate(lab.sources) if "tau=" in code)
     lab.finish(watching, count := count + below)
     folder = runs / "reacher-ddpg-2"
-    assert json.loads((folder / "config.json").read_bytes())["settings"]["tau"] == 0.1
+    assert json.loads((folder / "config.json").read_bytes())["settings"]["update_every"] == 4
     stopped = drlnd.load_run(folder).scores
     assert 1 < len(stopped) < solved
     expect(lab.output(training)).to_contain_text(f"Stopped after {len(stopped)} episodes")

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from pydantic import AfterValidator, Field
 
+from drlnd.learning.continuity import Continuity
 from drlnd.learning.experience import CONTINUES, Step, add_to, as_rows, endings_of
 from drlnd.learning.networks import seeded
 from drlnd.learning.policy import Network, Policy, as_array
@@ -93,6 +94,7 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
         self.num_agents, self.team_size = int(num_agents), team_size
         self.action_bounds, self.random_seed = action_bounds, int(random_seed)
         self.discrete = self.discrete if discrete is None else discrete
+        self.action_width = 1 if self.discrete else self.action_size  # the numbers in one action
         self.device = torch.device(self.config.device)
         self.random = np.random.default_rng(random_seed)
         self.steps = self.updates = self.clock = 0
@@ -106,8 +108,7 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
             self._dones_are_time_limits = task is not None and task.ends_only_by_time
         self._no_endings = bytes(num_agents)
         self._under_way = False  # whether a step has been taken since episodes last began
-        self._expected: bytes | None = None  # the next call's `states`, if episodes carry on
-        self._abandoned: set[int] = set()
+        self._continuity = Continuity()
         with seeded(self.random_seed):
             self.build()
 
@@ -167,12 +168,14 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
         rows = self.num_agents
         step = Step(
             as_rows("states", states, (rows, self.state_size)),
-            as_rows("actions", actions, (rows, 1 if self.discrete else self.action_size)),
+            as_rows("actions", actions, (rows, self.action_width)),
             as_rows("rewards", rewards, (rows,)),
             as_rows("next_states", next_states, (rows, self.state_size)),
             self._endings(dones, truncated, final),
         )
-        self._check_continuity(step)
+        if self._continuity.is_broken_by(step):
+            self.reset()
+        self._continuity.expected = step.next_states.tobytes()
         if torch.get_num_threads() == self.config.threads:
             self.take(step)
         else:
@@ -217,7 +220,7 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
-        self._expected, self._under_way = None, False
+        self._continuity.expected, self._under_way = None, False
 
     def _endings(self, dones: Any, truncated: Any, final: bool) -> np.ndarray:
         dones = as_rows("dones", dones, (self.num_agents,), bool)
@@ -231,21 +234,5 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
         if threshold is not None and self._under_way:
             self.clock_runs = self.score(self.returns[rows]) >= threshold
         self.returns[rows] = 0
-        self._expected, self._under_way = None, False
+        self._continuity.expected, self._under_way = None, False
         self.begin_episodes(rows)
-
-    def _check_continuity(self, step: Step) -> None:
-        """A step that does not follow on from the last starts new episodes, or is another arm's."""
-        states = step.states.tobytes()
-        if self._expected in (None, states):
-            self._abandoned.clear()
-        elif hash(states) in self._abandoned:
-            raise ValueError(
-                "step() is being fed several agents one call at a time, which would mix their "
-                "episodes; give all their rows in one call, and set num_agents to match."
-            )
-        else:
-            if len(self._abandoned) < MAX_AGENTS:
-                self._abandoned.add(hash(self._expected))
-            self.reset()
-        self._expected = step.next_states.tobytes()

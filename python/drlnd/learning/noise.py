@@ -24,7 +24,7 @@ class OrnsteinUhlenbeck(Stateful):
         _drift(self.value, 1 - self.theta, sigma, draws)
         return draws
 
-    def reset(self, arms: np.ndarray | slice = slice(None)) -> None:
+    def reset(self, arms: np.ndarray | slice) -> None:
         self.value[arms] = 0
 
 

@@ -28,7 +28,7 @@ class OffPolicyConfig(BaseConfig):
     """Rewards are multiplied by this for learning. Scores stay as they are."""
     buffer_size: Count = 100_000
     """Transitions kept for replay, of all agents together."""
-    batch_size: BatchSize = 128
+    batch_size: BatchSize = 192
     """Transitions in one update."""
     learning_starts: Whole = 0
     """Transitions gathered before the first update; at least one batch in any case."""
@@ -63,7 +63,7 @@ class OffPolicyAgent(BaseAgent[AnyConfig]):
     def __init__(self, state_size: int, action_size: int, **arguments: Any) -> None:
         super().__init__(state_size, action_size, **arguments)
         config = self.config
-        sizes = config.buffer_size, self.state_size, 1 if self.discrete else self.action_size
+        sizes = config.buffer_size, self.state_size, self.action_width
         settings = config.pick("n_step", "gamma")
         settings.update(num_agents=self.num_agents, random=self.random)
         self.memory = (

@@ -42,7 +42,9 @@ def _checked(value: Any) -> Any:
     return Annotated[Annotated[value, Tag("number")] | points, form]
 
 
-class _Of:
+class _ValuesAre:
+    """Tells pydantic to check a `Schedule` as one whose values are of the given type."""
+
     def __init__(self, value: Any) -> None:
         self.value = value
 
@@ -50,7 +52,7 @@ class _Of:
         return handler.generate_schema(_checked(self.value))
 
 
-PositiveSchedule = Annotated[Schedule, _Of(Positive)]
-NonNegativeSchedule = Annotated[Schedule, _Of(NonNegative)]
-ShareSchedule = Annotated[Schedule, _Of(Share)]
-PeriodSchedule = Annotated[Schedule, _Of(Annotated[float, Field(ge=1)])]
+PositiveSchedule = Annotated[Schedule, _ValuesAre(Positive)]
+NonNegativeSchedule = Annotated[Schedule, _ValuesAre(NonNegative)]
+ShareSchedule = Annotated[Schedule, _ValuesAre(Share)]
+PeriodSchedule = Annotated[Schedule, _ValuesAre(Annotated[float, Field(ge=1)])]

@@ -24,10 +24,27 @@ _COURSE_DDPG = {
     "actor_every": 1,
 }
 
+# Without the view it needs four times the experience, so updates are further apart, and larger.
+_RAW = {
+    "schedules_from_score": 33,
+    "hidden_sizes": (64, 32),
+    "buffer_size": 60_000,
+    "batch_size": 320,
+    "gamma": 0.94,
+    "n_step": 1,
+    "update_every": {0: 10, 3000: 15, 12_000: 60, 25_000: 400},
+    "tau": 0.15,
+    "lr_actor": {0: 2.5e-3, 3000: 1e-3, 12_000: 3e-4, 30_000: 1e-4},
+    "lr_critic": {0: 2e-3, 12_000: 1e-3},
+    "noise": "gaussian",
+    "noise_sigma": {0: 0.65, 3000: 0.4},
+}
+
 # Gymnasium's Pendulum: one copy, rewards from -16 to 0, and 20,000 steps to learn in.
 _PENDULUM = {
     "steps": 20_000,
     "schedules_from_score": None,
+    "batch_size": 128,
     "gamma": 0.98,
     "reward_scale": 0.1,
     "update_every": 4,
@@ -40,7 +57,9 @@ _PENDULUM = {
 
 PRESETS = {
     "reacher20": preset("DDPG, 20 arms", "ddpg", "sim:Reacher20", view="reacher"),
-    "reacher20-raw": preset("DDPG, 20 arms, with no task knowledge", "ddpg", "sim:Reacher20"),
+    "reacher20-raw": preset(
+        "DDPG, 20 arms, with no task knowledge", "ddpg", "sim:Reacher20", **_RAW
+    ),
     "reacher1": preset("DDPG, one arm", "ddpg", "sim:Reacher1", view="reacher"),
     "reacher20-td3": preset(
         "TD3, 20 arms",

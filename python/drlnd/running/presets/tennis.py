@@ -4,12 +4,14 @@ from drlnd.running.presets.preset import preset
 
 _PPO = {
     "view": "tennis",
+    "schedules_from_score": 0.5,
+    "initial_deviation": 0.15,  # a shakier racket drops the ball; without the view it needs 0.5
     "rollout_steps": 32,
-    "epochs": 6,
+    "epochs": {0: 4, 800: 1},
     "minibatch_size": 512,
     "gamma": 0.99,  # a racket's next turn comes some 37 steps after its last
     "gae_lambda": 0.9,
-    "learning_rate": {4000: 3e-3, 12_000: 3e-4},
+    "learning_rate": {0: 3e-3, 1500: 5e-4, 8000: 3e-4},
 }
 
 # Episodes are what counts here, so it learns often until rallies last, and then steadies its hand.
