@@ -12,8 +12,8 @@ from torch import Tensor, nn
 
 from peers.coach import Settings
 
-THREADS = 1  # 2 were far slower on a busy machine, and have not been tried on an idle one
-BUNDLE = {"ddpg": 1, "dqn": 1}  # updates in one call, which here is a plain loop over them
+THREADS = 1  # 2 are slightly slower, even on an idle machine
+BUNDLE = 1  # updates in one call, which here is a plain loop over them
 ADAM = {"fused": True}  # an eighth off an update
 
 torch.set_num_threads(THREADS)

@@ -343,9 +343,9 @@ def step(
         block[REWARD * LANES + lane] = ZERO
 
     goal_size = parameters[0]
-    for index in range(len(blocks)):
-        block = blocks[index]
-        for _ in range(TICKS_PER_STEP):
+    for _ in range(TICKS_PER_STEP):  # outermost, so that a block need not wait for the one before
+        for index in range(len(blocks)):
+            block = blocks[index]
             for lane in range(LANES):
                 block[GOAL_ANGLE * LANES + lane] += block[GOAL_SPEED * LANES + lane]
                 goal = goal_centre(block[GOAL_ANGLE * LANES + lane])
