@@ -37,12 +37,11 @@ Result = dict[str, Any]
 
 class Race(NamedTuple):
     seeds: int = 3
-    patience: float = 3  # a peer is stopped after this many times our time on the same seed
     window: int = WINDOW  # it ends when this many episodes average the target
 
 
 RACES = {
-    "reacher20": Race(seeds=5, patience=math.inf),
+    "reacher20": Race(seeds=5),
     "reacher20-raw": Race(window=1),
     "reacher1": Race(),
     "reacher20-ppo": Race(),
@@ -272,7 +271,8 @@ def main() -> None:
     parser.add_argument(
         "--patience",
         type=float,
-        help="stop a peer after this many times our time (default: 3; reacher20: inf)",
+        default=10,
+        help="stop a peer after this many times our time on the same seed (default: 10)",
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="write every run's figures here")
     given = parser.parse_args()
@@ -290,7 +290,7 @@ def main() -> None:
             for name in runs:
                 if name == OURS:
                     result = track.ours(seed)
-                    limit = (given.patience or race.patience) * result["total"]
+                    limit = given.patience * result["total"]
                 else:
                     result = track.peer(name, seed, limit)
                 runs[name].append({"seed": seed} | result)

@@ -239,7 +239,7 @@ def test_building_an_agent_leaves_torchs_generator_alone():
         ({"update_every": 0}, "update_every cannot be 0"),
         ({"hidden_sizes": (64, 10**7)}, "hidden_sizes cannot be"),
         ({"buffer_size": 1e11}, "buffer_size=100,000,000,000 needs"),
-        ({"buffer_size": 100}, "buffer_size=100 cannot hold batch_size=128"),
+        ({"buffer_size": 100}, "buffer_size=100 cannot hold batch_size=192"),
         ({"view": "reach"}, "view cannot be 'reach'"),
         ({"device": "gpu"}, "device cannot be 'gpu'"),
     ],

@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from drlnd.files import write_bytes
@@ -55,6 +56,7 @@ class Training:
         with ExitStack() as stack:
             stop = stack.enter_context(Interruption())
             stack.enter_context(using_threads(self.agent.config.threads))
+            stack.enter_context(np.errstate(over="ignore", invalid="ignore"))  # see _give_up
             watchers: list[Progress | TensorBoard] = []
             if self.recipe.tensorboard:
                 watchers.append(stack.enter_context(TensorBoard(self.run)))
