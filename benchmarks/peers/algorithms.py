@@ -92,7 +92,7 @@ def replay_arguments(coach: Coach, bundle: int) -> dict[str, Any]:
 
 def ddpg(library: ModuleType, coach: Coach) -> BaseAlgorithm:
     """As TD3 with one critic, because the libraries' DDPG has no `policy_delay`."""
-    settings, env, bundle = coach.settings, coach.env, library.BUNDLE
+    settings, env, bundle = coach.settings, coach.env, library.bundle(coach.settings)
     theta = settings["noise_theta"] if settings["noise"] == "ou" else 1
     shape = env.num_envs, *env.action_space.shape
     noise = Noise(shape, theta, coach.now("noise_sigma"), coach.job["seed"])
@@ -121,7 +121,7 @@ def ddpg(library: ModuleType, coach: Coach) -> BaseAlgorithm:
 
 
 def dqn(library: ModuleType, coach: Coach) -> BaseAlgorithm:
-    settings, bundle = coach.settings, library.BUNDLE
+    settings, bundle = coach.settings, library.bundle(coach.settings)
     model = library.dqn(
         settings,
         {

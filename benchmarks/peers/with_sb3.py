@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from peers.coach import Settings
 
 THREADS = 1  # 2 are slightly slower, even on an idle machine
-BUNDLE = 1  # updates in one call, which here is a plain loop over them
 ADAM = {"fused": True}  # an eighth off an update
 
 torch.set_num_threads(THREADS)
@@ -25,6 +24,11 @@ class Modeless:
 
     def set_training_mode(self, mode: bool) -> None:
         pass
+
+
+def bundle(settings: Settings) -> int:
+    """Updates in one call. More would only be a plain loop over them."""
+    return 1
 
 
 def start_near_zero(layer: nn.Module) -> None:

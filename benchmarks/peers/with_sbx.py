@@ -12,7 +12,6 @@ from sbx import DQN, PPO, TD3
 from peers.coach import Settings
 
 THREADS = 1  # 2 are no faster, even on an idle machine
-BUNDLE = 32  # updates in one compiled call: cheaper than 1 or 8, and they learn about as fast
 
 # XLA reads these when JAX first computes.
 os.environ["PJRT_NPROC"] = str(THREADS)
@@ -20,6 +19,11 @@ os.environ["XLA_FLAGS"] = "--xla_cpu_experimental_ynn_fusion_type="  # a third o
 torch.set_num_threads(1)  # it only carries arrays
 jax.config.update("jax_cpu_enable_async_dispatch", False)
 jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)  # keep even the smallest
+
+
+def bundle(settings: Settings) -> int:
+    """Updates in one compiled call. More cost less each, but 32 learn badly on raw observations."""
+    return 32 if settings["view"] else 8
 
 
 def adam(learning_rate: float, weight_decay: float = 0.0) -> optax.GradientTransformation:
