@@ -7,6 +7,7 @@ import numpy as np
 from drlnd.learning.threads import using_threads
 from drlnd.running.episodes import Episodes
 from drlnd.running.playing import Player, Request, check_fits, policy_of
+from drlnd.running.run import in_episodes
 from drlnd.tasks.arena import Environment
 
 
@@ -26,8 +27,9 @@ class Evaluation:
 
     def __repr__(self) -> str:
         return (
-            f"Mean score {self.mean:.2f} (deviation {self.deviation:.2f}) over {len(self.scores)} "
-            f"episodes on {self.env}, {f'with the {self.view}' if self.view else 'with no'} view"
+            f"Mean score {self.mean:.2f} (deviation {self.deviation:.2f}) over "
+            f"{in_episodes(self.scores)} on {self.env}, "
+            f"{f'with the {self.view}' if self.view else 'with no'} view"
         )
 
 

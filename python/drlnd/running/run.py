@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from drlnd.learning.agent import BaseAgent
 
 
+def in_episodes(scores: list[float]) -> str:
+    return "1 episode" if len(scores) == 1 else f"{len(scores)} episodes"
+
+
 @dataclass(repr=False)
 class Run:
     """What `train` returns. The lists hold one entry for each episode, from the first."""
@@ -91,7 +95,7 @@ class Run:
         average = "" if self.average is None else f", last average {self.average:.2f}"
         time = f" in {self.seconds[-1]:.1f} s" if self.seconds else ""
         stopped = "Stopped after " if self.interrupted else ""
-        count = f"{len(self.scores)} episode{'s' * (len(self.scores) != 1)}"
+        count = in_episodes(self.scores)
         return f"{stopped}{count}{time}: {ending}{average}. Saved in {self.folder}"
 
 
