@@ -37,6 +37,28 @@ def test_tensors_and_plain_data_come_back(path, zipped):
     assert content == {"episode": 7, "name": "é"}
 
 
+def test_the_old_format_keeps_every_precision_and_shared_storage(path):
+    kinds = [
+        "float64",
+        "int64",
+        "float32",
+        "int32",
+        "float16",
+        "bfloat16",
+        "int16",
+        "int8",
+        "uint8",
+        "bool",
+    ]
+    whole = torch.arange(12.0).reshape(3, 4)
+    saved = {kind: torch.arange(5).to(getattr(torch, kind)) for kind in kinds}
+    saved |= {"whole": whole, "column": whole[:, 2], "empty": torch.zeros(0)}
+    save(saved, path, zipped=False)
+    content = read_tensors(path)
+    torch.testing.assert_close(content, saved, rtol=0, atol=0)
+    assert content["column"].data_ptr() == content["whole"][0, 2].data_ptr()
+
+
 @both_formats
 @pytest.mark.parametrize("device", ["cuda:1", "mps"])
 def test_an_accelerators_tensors_arrive_on_the_cpu(path, zipped, device, monkeypatch):

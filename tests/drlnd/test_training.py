@@ -160,11 +160,11 @@ def test_the_stop_button_keeps_the_agent_and_its_scores():
                 signal.raise_signal(signal.SIGINT)
             return super().step(action)
 
-    agent = counting_agent()
+    agent, usual_handler = counting_agent(), signal.getsignal(signal.SIGINT)
     run = drlnd.train(Interrupting(), agent)
     assert (run.interrupted, run.scores, run.agent, agent.steps) == (True, [1, 2, 3], agent, 7)
     assert drlnd.load_run(run.folder).scores == [1, 2, 3]
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is usual_handler
 
 
 @pytest.mark.filterwarnings("ignore:overflow")

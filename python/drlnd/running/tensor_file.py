@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 import torch
 
 from drlnd.files import write_bytes
+from drlnd.running.legacy_tensor_file import as_zip
 
 ZIP = b"PK\x03\x04"  # how a file begins since torch 1.6
 LEGACY = b"\x80\x02\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19"  # and before: torch's magic number, pickled
@@ -62,7 +63,8 @@ def read_tensors(path: Path) -> Any:
         try:
             with torch.serialization.safe_globals(STAND_INS), warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # torch's advice is about loading unsafely
-                return torch.load(file, map_location="cpu", weights_only=True)
+                packed = file if start.startswith(ZIP) else as_zip(file)
+                return torch.load(packed, map_location="cpu", weights_only=True)
         except Exception as error:  # damaged bytes can raise nearly anything
             raise ValueError(f"{path} {_why_unreadable(file, start, error)}.") from None
 
@@ -87,7 +89,7 @@ def _why_unreadable(file: BinaryIO, start: bytes, error: Exception) -> str:
             return OTHER_KIND
         if "constants.pkl" in names:
             return "is a TorchScript program, which drlnd will not run; save its state_dict()"
-    elif "unexpected EOF" in str(error) or not file.read(1):
+    elif isinstance(error, EOFError):
         return CUT_SHORT
     if named := re.search(r"GLOBAL ([\w.]+)", str(error)):
         return (
