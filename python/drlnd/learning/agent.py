@@ -108,7 +108,7 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
             self._dones_are_time_limits = task is not None and task.ends_only_by_time
         self._no_endings = bytes(num_agents)
         self._under_way = False  # whether a step has been taken since episodes last began
-        self._continuity = Continuity()
+        self._continuity = Continuity(MAX_AGENTS)
         with seeded(self.random_seed):
             self.build()
 

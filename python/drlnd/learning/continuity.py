@@ -2,13 +2,12 @@
 
 from drlnd.learning.experience import Step
 
-MOST_REMEMBERED = 200_000
-
 
 class Continuity:
     """A step that does not follow on from the last starts new episodes, or is another arm's."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_agents: int) -> None:
+        self.most_agents = most_agents
         self.expected: bytes | None = None  # the next step's `states`, if episodes carry on
         self.abandoned: set[int] = set()
 
@@ -23,6 +22,6 @@ class Continuity:
                 "step() is being fed several agents one call at a time, which would mix their "
                 "episodes; give all their rows in one call, and set num_agents to match."
             )
-        elif len(self.abandoned) < MOST_REMEMBERED:
+        elif len(self.abandoned) < self.most_agents:
             self.abandoned.add(hash(self.expected))
         return broken

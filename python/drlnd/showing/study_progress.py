@@ -2,6 +2,7 @@
 
 from time import monotonic
 
+from drlnd.running.run import in_episodes
 from drlnd.showing.progress import duration
 from drlnd.studies.grid import Variant
 from drlnd.studies.intervals import describe
@@ -21,7 +22,7 @@ class StudyProgress:
         if run.failed:
             ending = f"FAILED: {run.cause}"
         else:
-            ending = f"episode {len(run.scores)} after {duration(run.seconds)}"
+            ending = f"{in_episodes(run.scores)} in {duration(run.seconds)}"
             ending += f", solved at {run.solved_episode}" if run.solved_episode else ""
             ending += f", final score {describe(run.final_score, 4)}" if run.scores else ""
         if left:
