@@ -12,9 +12,9 @@ from torch import Tensor
 
 import ddpg_agent
 from ddpg_model import Critic
+from drlnd import Translator
 from drlnd.learning.categorical import project
 from drlnd.learning.experience import Batch
-from drlnd.learning.translator import Translator
 
 
 class Config(ddpg_agent.Config):
@@ -43,15 +43,17 @@ class DistributionalCritic(Critic):
 
     support: Tensor
 
-    def __init__(self, translator: Translator, config: Config, **settings: Any) -> None:
-        super().__init__(translator, atoms=config.atoms, **settings)
-        returns = torch.linspace(config.value_min, config.highest_value, config.atoms)
-        self.register_buffer("support", returns * config.reward_scale, persistent=False)
-        # On other atoms, the same weights would mean other values.
-        self.settings |= {"value_min": config.value_min, "value_max": config.highest_value}
+    def __init__(self, translator: Translator, **settings: Any) -> None:
+        super().__init__(translator, **settings)
+        returns = torch.linspace(settings["value_min"], settings["value_max"], settings["atoms"])
+        self.register_buffer("support", returns * settings["reward_scale"], persistent=False)
 
-    def expectation(self, outputs: Tensor) -> Tensor:
-        return outputs.softmax(-1) @ self.support
+    def logits(self, states: Tensor, actions: Tensor) -> Tensor:
+        """(batch, atoms)"""
+        return super().forward(states, actions)
+
+    def forward(self, states: Tensor, actions: Tensor) -> Tensor:
+        return self.logits(states, actions).softmax(1) @ self.support[:, None]
 
 
 class Agent(ddpg_agent.Agent):
@@ -60,17 +62,19 @@ class Agent(ddpg_agent.Agent):
     critic_target: DistributionalCritic
 
     def make_critic(self, **settings: Any) -> Critic:
-        return DistributionalCritic(self.actor_local.translator, self.config, **settings)
+        atoms = self.config.pick("atoms", "value_min", "reward_scale")
+        return DistributionalCritic(
+            self.translator, value_max=self.config.highest_value, **atoms | settings
+        )
 
-    def critic_losses(
-        self, batch: Batch, outputs: Tensor, next_outputs: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """The cross-entropy to the distribution of r + gamma^k Z'(s', mu'(s'))."""
-        critic = self.critic_target
-        logits = next_outputs[0]
-        if self.config.twin_critics:  # the one with the lower mean
-            first, second = critic.expectation(next_outputs)
-            logits = torch.where((first <= second)[:, None], logits, next_outputs[1])
-        target = project(logits.softmax(1), batch.rewards, batch.discounts, critic.support)
-        losses = -(target * outputs.log_softmax(2)).sum(2)
+    def critic_losses(self, batch: Batch, next_actions: Tensor) -> tuple[Tensor, Tensor]:
+        """The cross-entropy to the distribution of r + gamma^k Z'(s', a'): (critics, batch)."""
+        support, rewards = self.critic_target.support, self.config.reward_scale * batch.rewards
+        with torch.no_grad():
+            ahead = [z.logits(batch.next_states, next_actions) for z in self.critic_target.twins()]
+            chances = torch.stack(ahead).softmax(2)
+            modest = chances[(chances @ support).argmin(0), range(len(rewards))]  # of the twins
+            target = project(modest, rewards, batch.discounts, support)
+        logits = [z.logits(batch.states, batch.actions) for z in self.critic_local.twins()]
+        losses = -(target * torch.stack(logits).log_softmax(2)).sum(2)
         return losses, losses

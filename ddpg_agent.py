@@ -9,21 +9,21 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import torch
 from pydantic import Field
-from torch import Tensor
+from torch import Tensor, nn, optim
 
-from ddpg_model import Actor, Critic
+from ddpg_model import Actor, Critic, Norm
+from drlnd import BaseAgent, Translator, predict
+from drlnd.learning import networks
 from drlnd.learning.experience import Batch
-from drlnd.learning.networks import Norm, Target, running_statistics
 from drlnd.learning.noise import OrnsteinUhlenbeck
-from drlnd.learning.off_policy import OffPolicyAgent, OffPolicyConfig
-from drlnd.learning.optimizer import Optimizer
-from drlnd.learning.policy import Network
+from drlnd.learning.off_policy import OffPolicyConfig, Pace, replay_buffer
 from drlnd.learning.schedule import (
     NonNegativeSchedule,
     PeriodSchedule,
     PositiveSchedule,
     ShareSchedule,
 )
+from drlnd.learning.threads import torch_threads
 from drlnd.settings import Count, LayerSizes, NonNegative, Positive, Share
 
 
@@ -68,86 +68,124 @@ class Config(OffPolicyConfig):
     """TD3: blur the target's action by this much, cut off at 2.5 times as much."""
 
 
-class Agent(OffPolicyAgent[Config]):
+class Agent(BaseAgent[Config]):
     """One actor and one critic, learning from the experience of all arms."""
 
     config_type = Config
 
-    def build(self) -> None:
-        config = self.config
+    def __init__(self, state_size: int, action_size: int, **options: Any) -> None:
+        """The options are `num_agents`, `random_seed`, `config` and `action_bounds`."""
+        super().__init__(state_size, action_size, **options)
         if self.discrete:
             raise ValueError("DDPG needs continuous actions, and this task's are discrete.")
-        self.actor_local = Actor(
-            self.state_size,
-            self.action_size,
-            action_bounds=self.action_bounds,
-            **config.pick("hidden_sizes", "actor_norm", "view", "normalise"),
-        ).to(self.device)
-        self.critic_local = self.make_critic(
-            **config.pick("hidden_sizes", "critic_norm", "action_joins_after", "twin_critics")
-        ).to(self.device)
-        self.targets = Target(self.actor_local), Target(self.critic_local)
-        self.actor_target, self.critic_target = self.targets[0].network, self.targets[1].network
-        self.actor_optimizer = Optimizer(self.actor_local)
-        self.critic_optimizer = Optimizer(self.critic_local, weight_decay=config.weight_decay)
+        config, self.translator = self.config, Translator.of(self)
+        with networks.seeded(self.random_seed):
+            self.actor_local = Actor(self.translator, config.hidden_sizes, config.actor_norm)
+            self.critic_local = self.make_critic(
+                **config.pick("hidden_sizes", "critic_norm", "action_joins_after", "twin_critics")
+            )
+        self.actor_target = networks.target_of(self.actor_local.to(self.device))
+        self.critic_target = networks.target_of(self.critic_local.to(self.device))
+        actor, critic = self.actor_local.parameters(), self.critic_local.parameters()
+        self.actor_optimizer = optim.Adam(actor, self.now(config.lr_actor), fused=True)
+        self.critic_optimizer = optim.Adam(
+            critic, self.now(config.lr_critic), weight_decay=config.weight_decay, fused=True
+        )
         theta = config.noise_theta if config.noise == "ou" else 1.0
-        self.noise = OrnsteinUhlenbeck((self.num_agents, self.action_size), theta, self.random)
+        self.noise = OrnsteinUhlenbeck(self.num_agents, self.reach, theta, self.random)
+        self.memory, self.pace = replay_buffer(self), Pace()
 
     def make_critic(self, **settings: Any) -> Critic:
-        return Critic(self.actor_local.translator, **settings)
+        return Critic(self.translator, **settings)
 
-    def networks(self) -> dict[str, Network]:
-        return {"actor": self.actor_local, "critic": self.critic_local}
-
-    def choose(self, states: np.ndarray) -> np.ndarray:
-        """a = mu(s) + noise"""
-        return self.actor_local.act(states, self.noise.sample(self.now(self.config.noise_sigma)))
+    def reset(self) -> None:
+        super().reset()
+        self.memory.close_windows()
 
     def begin_episodes(self, arms: np.ndarray | slice) -> None:
         self.noise.reset(arms)
 
+    def act(self, states: Any, add_noise: bool = True) -> np.ndarray:
+        """a = mu(s) + noise"""
+        actions = predict(self.actor_local, states)  # actor_local(states), with no gradient
+        if add_noise:
+            actions += self.noise.sample(actions.shape, self.now(self.config.noise_sigma))
+        return actions.clip(self.low, self.high)
+
+    def step(
+        self, states: Any, actions: Any, rewards: Any, next_states: Any, dones: Any, **ending: Any
+    ) -> None:
+        """Remember a transition of every arm, and learn if it is time."""
+        self.memory.add(self.count_step(states, actions, rewards, next_states, dones, **ending))
+        for _ in range(self.pace.updates_due(self, self.memory.added)):
+            self.updates += 1
+            sample = self.memory.sample(self.config.batch_size, self.now(self.config.priority_beta))
+            self.translator.observe(sample.states)
+            with torch_threads(self.config.threads):
+                errors = self.learn(sample.to(self.device))
+            self.memory.reprioritise(sample.slots, errors)
+
     def learn(self, batch: Batch) -> Tensor:
         """One update. Returns each transition's error, for prioritised replay."""
-        config, clip = self.config, self.config.max_gradient_norm
+        config = self.config
+        self.follow_schedule(self.critic_optimizer, config.lr_critic)
+        self.follow_schedule(self.actor_optimizer, config.lr_actor)
 
         # The critic moves towards what the target networks expect from the next state on.
         with torch.no_grad():
-            next_actions = self.blur(self.actor_target.layers(batch.next_features).tanh())
-            next_outputs = self.critic_target.outputs(batch.next_features, next_actions)
-        outputs = self.critic_local.outputs(batch.features, batch.actions)
-        losses, errors = self.critic_losses(batch, outputs, next_outputs)
-        loss = batch.mean(losses)
-        self.record(
-            critic_loss=self.critic_optimizer.minimise(loss, self.now(config.lr_critic), clip)
-        )
+            next_actions = self.smooth(self.actor_target(batch.next_states))
+        losses, errors = self.critic_losses(batch, next_actions)
+        critic_loss = batch.mean(losses)
+        self.record(critic_loss=critic_loss)
+        self.critic_optimizer.zero_grad()
+        critic_loss.backward()
+        self.clip_gradients(self.critic_local)
+        self.critic_optimizer.step()
+        if self.updates % config.actor_every:
+            return errors
 
-        if self.updates % config.actor_every == 0:
-            # The actor moves towards the actions that the critic values most.
-            unsquashed = self.actor_local.layers(batch.features)
-            with running_statistics(self.critic_local):
-                value = self.critic_local.value(batch.features, unsquashed.tanh()).mean()
-            loss = config.saturation_penalty * unsquashed.square().mean() - value
-            self.record(
-                actor_loss=self.actor_optimizer.minimise(loss, self.now(config.lr_actor), clip),
-                q_value=value.item() / config.reward_scale,
-            )
-            # The targets trail behind, which keeps the critic from chasing its own tail.
-            for target in self.targets:
-                target.follow(self.now(config.tau))
+        # The actor moves towards the actions that the critic values most.
+        with networks.linear_outputs(
+            self.actor_local
+        ) as outputs:  # the last is what goes into tanh
+            actions = self.actor_local(batch.states)
+        with networks.evaluating(self.critic_local):
+            value = self.critic_local(batch.states, actions).mean()
+        actor_loss = config.saturation_penalty * outputs[-1].square().mean() - value
+        self.record(actor_loss=actor_loss, q_value=value / config.reward_scale)
+        self.actor_optimizer.zero_grad()
+        actor_loss.backward(inputs=networks.trainable(self.actor_optimizer))  # spares the critic's
+        self.clip_gradients(self.actor_local)
+        self.actor_optimizer.step()
+
+        # The targets trail behind, which keeps the critic from chasing its own tail.
+        self.soft_update(self.critic_local, self.critic_target, self.now(config.tau))
+        self.soft_update(self.actor_local, self.actor_target, self.now(config.tau))
         return errors
 
-    def critic_losses(
-        self, batch: Batch, outputs: Tensor, next_outputs: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """(Q(s, a) - y)^2 with y = r + gamma^k Q'(s', mu'(s')), and its root: (critics, batch)."""
-        target = batch.rewards + batch.discounts * next_outputs.squeeze(2).amin(0)
-        # Without the squeeze, (batch, 1) - (batch,) would broadcast to (batch, batch).
-        errors = outputs.squeeze(2) - target
+    def critic_losses(self, batch: Batch, next_actions: Tensor) -> tuple[Tensor, Tensor]:
+        """(Q(s, a) - y)^2 with y = r + gamma^k Q'(s', a'), and its root: (critics, batch)."""
+        with torch.no_grad():
+            ahead = [q(batch.next_states, next_actions) for q in self.critic_target.twins()]
+            next_values = torch.cat(ahead, dim=1).amin(1)
+            targets = self.config.reward_scale * batch.rewards + batch.discounts * next_values
+        values = [q(batch.states, batch.actions) for q in self.critic_local.twins()]
+        errors = torch.cat(values, dim=1).T - targets  # (batch, 1) - (batch,) would broadcast
         return errors.square(), errors
 
-    def blur(self, actions: Tensor) -> Tensor:
-        """TD3's target smoothing: the actor cannot exploit a narrow peak of the critic."""
+    def smooth(self, actions: Tensor) -> Tensor:
+        """TD3's target policy smoothing: the actor cannot exploit a narrow peak of the critic."""
         if not self.config.target_noise:
             return actions
         draws = self.random.standard_normal(actions.shape, np.float32).clip(-2.5, 2.5)
-        return (actions + self.config.target_noise * actions.new_tensor(draws)).clamp(-1, 1)
+        noisy = actions.cpu().numpy() + self.config.target_noise * self.reach * draws
+        return actions.new_tensor(noisy.clip(self.low, self.high))
+
+    def clip_gradients(self, network: nn.Module) -> None:
+        if self.config.max_gradient_norm:
+            nn.utils.clip_grad_norm_(network.parameters(), self.config.max_gradient_norm)
+
+    @torch.no_grad()
+    def soft_update(self, local: nn.Module, target: nn.Module, tau: float) -> None:
+        """target <- target + tau (local - target)"""
+        torch.foreach.lerp_(networks.weights(target), networks.weights(local), tau)

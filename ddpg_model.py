@@ -1,17 +1,31 @@
-"""DDPG's two networks.
+"""DDPG's two networks. Edit them as you like: `forward` is what acts, learns and is saved.
 
-Called as `actor(states)` or `critic(states, actions)`, they take raw observations and actions.
-Their layers work on features: what the view, or else the normaliser, makes of an observation.
+Both take raw observations and actions. Their `translator` makes features of an observation, by
+the view or else the normaliser, and turns the actor's outputs into the task's actions.
 """
 
-from typing import Any
+from itertools import pairwise
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 
-from drlnd.learning.networks import Norm, hidden_layers
-from drlnd.learning.policy import Network, Policy, as_array
-from drlnd.learning.translator import Translator
+from drlnd import Network, Translator
+
+Norm = Literal["batch", "layer"]
+
+
+def hidden_layers(sizes: tuple[int, ...], norm: Norm | None) -> nn.Sequential:
+    """fc1, relu1, fc2, relu2 and so on, through `sizes`. Only the first is normalised."""
+    layers = nn.Sequential()
+    for number, (inputs, outputs) in enumerate(pairwise(sizes), 1):
+        layers.add_module(f"fc{number}", nn.Linear(inputs, outputs))
+        if number == 1 and norm == "layer":
+            layers.add_module("norm", nn.LayerNorm(outputs))
+        layers.add_module(f"relu{number}", nn.ReLU())
+        if number == 1 and norm == "batch":
+            layers.add_module("norm", nn.BatchNorm1d(outputs))
+    return layers
 
 
 def output_layer(inputs: int, outputs: int) -> nn.Linear:
@@ -22,89 +36,58 @@ def output_layer(inputs: int, outputs: int) -> nn.Linear:
     return layer
 
 
-class Actor(Policy):
-    """The policy mu(s): the action to take in a state, squashed by tanh."""
+class Actor(Network):
+    """The policy mu(s): the action to take in a state."""
 
     def __init__(
-        self,
-        state_size: int,
-        action_size: int,
-        *,
-        hidden_sizes: tuple[int, ...] = (64, 64),
-        actor_norm: Norm | None = None,
-        normalise: bool = True,
-        **translation: Any,
+        self, translator: Translator, hidden_sizes: tuple[int, ...], actor_norm: Norm | None
     ) -> None:
-        """`translation` is `view` and `action_bounds`."""
-        translator = Translator(state_size, action_size, normalise=normalise, **translation)
-        layers = nn.Sequential(
-            *hidden_layers((translator.feature_size, *hidden_sizes), actor_norm),
-            output_layer(hidden_sizes[-1], action_size),
-        )
-        super().__init__(
-            translator, layers, "tanh", hidden_sizes=tuple(hidden_sizes), actor_norm=actor_norm
-        )
+        super().__init__(translator, hidden_sizes=hidden_sizes, actor_norm=actor_norm)
+        self.hidden = hidden_layers((translator.feature_size, *hidden_sizes), actor_norm)
+        self.output = output_layer(hidden_sizes[-1], translator.action_size)
 
-
-class QNetwork(nn.Module):
-    """Layers for the state alone, then layers for it and the action together."""
-
-    def __init__(
-        self, sizes: tuple[int, ...], actions: int, joins: int, norm: Norm | None, outputs: int
-    ) -> None:
-        super().__init__()
-        joint_sizes = (sizes[joins] + actions, *sizes[joins + 1 :])
-        self.state_layers = nn.Sequential(*hidden_layers(sizes[: joins + 1], norm))
-        self.joint_layers = nn.Sequential(
-            *hidden_layers(joint_sizes, None if joins else norm),
-            output_layer(joint_sizes[-1], outputs),
-        )
-
-    def forward(self, features: Tensor, actions: Tensor) -> Tensor:
-        return self.joint_layers(torch.cat([self.state_layers(features), actions], dim=1))
+    def forward(self, states: Tensor) -> Tensor:
+        x = self.hidden(self.translator.features(states))
+        x = torch.tanh(self.output(x))
+        return self.translator.actions(states, x)
 
 
 class Critic(Network):
-    """The action value Q(s, a): the discounted reward still to come. TD3 keeps two estimates."""
+    """The action value Q(s, a): the discounted reward still to come."""
+
+    role, takes_actions = "critic", True
 
     def __init__(
         self,
         translator: Translator,
-        *,
         hidden_sizes: tuple[int, ...],
         critic_norm: Norm | None,
         action_joins_after: int,
         twin_critics: bool,
         atoms: int = 1,
+        **more: Any,
     ) -> None:
-        """The critic shares the actor's `translator`, so both see the same features."""
-        super().__init__(
-            translator,
-            hidden_sizes=hidden_sizes,
-            critic_norm=critic_norm,
-            action_joins_after=action_joins_after,
-            twin_critics=twin_critics,
-            atoms=atoms,
-        )
-        sizes = (translator.feature_size, *hidden_sizes)
-        self.estimates = nn.ModuleList(
-            QNetwork(sizes, translator.action_size, action_joins_after, critic_norm, atoms)
-            for _ in range(2 if twin_critics else 1)
-        )
-
-    def outputs(self, features: Tensor, actions: Tensor) -> Tensor:
-        """Every estimate's last layer: (estimates, batch, atoms)."""
-        return torch.stack([estimate(features, actions) for estimate in self.estimates])
-
-    def expectation(self, outputs: Tensor) -> Tensor:
-        """Q from a last layer, whose axis goes. Here that layer is Q itself."""
-        return outputs.squeeze(-1)
-
-    def value(self, features: Tensor, actions: Tensor) -> Tensor:
-        """The first estimate's Q: (batch,)."""
-        return self.expectation(self.estimates[0](features, actions))
+        """`atoms` and `more` are for D4PG's subclass."""
+        settings: dict[str, Any] = {
+            "hidden_sizes": hidden_sizes,
+            "critic_norm": critic_norm,
+            "action_joins_after": action_joins_after,
+            "atoms": atoms,
+            **more,
+        }
+        super().__init__(translator, twin_critics=twin_critics, **settings)
+        sizes, joins = (translator.feature_size, *hidden_sizes), action_joins_after
+        joint_sizes = (sizes[joins] + translator.action_size, *sizes[joins + 1 :])
+        self.state_layers = hidden_layers(sizes[: joins + 1], critic_norm)
+        self.joint_layers = hidden_layers(joint_sizes, None if joins else critic_norm)
+        self.output = output_layer(joint_sizes[-1], atoms)
+        self.twin = type(self)(translator, twin_critics=False, **settings) if twin_critics else None
 
     def forward(self, states: Tensor, actions: Tensor) -> Tensor:
-        rows = as_array(states)
-        outputs = self.translator.outputs(rows, actions.reshape(len(rows), -1).float())
-        return self.value(self.features(rows), outputs).reshape(*states.shape[:-1], 1)
+        x = self.state_layers(self.translator.features(states))
+        x = torch.cat([x, self.translator.outputs(states, actions)], dim=1)
+        return self.output(self.joint_layers(x))
+
+    def twins(self) -> list[Any]:
+        """This critic and, in TD3, a second one, which learns and is saved along with it."""
+        return [self] if self.twin is None else [self, self.twin]

@@ -9,15 +9,15 @@ from typing import Any, Self
 import numpy as np
 import torch
 from pydantic import model_validator
-from torch import Tensor
+from torch import Tensor, nn, optim
 
-from dqn_model import QNetwork
+from dqn_model import QNetwork, perturbed
+from drlnd import BaseAgent, Translator, predict
+from drlnd.learning import networks
 from drlnd.learning.experience import Batch
-from drlnd.learning.networks import Target
-from drlnd.learning.off_policy import OffPolicyAgent, OffPolicyConfig, Steps
-from drlnd.learning.optimizer import Optimizer
-from drlnd.learning.policy import Network, as_array
+from drlnd.learning.off_policy import OffPolicyConfig, Pace, Steps, replay_buffer
 from drlnd.learning.schedule import PeriodSchedule, PositiveSchedule, ShareSchedule
+from drlnd.learning.threads import torch_threads
 from drlnd.settings import Count, LayerSize, LayerSizes, NonNegative, Positive, Share
 
 
@@ -70,51 +70,34 @@ class Config(OffPolicyConfig):
         return self
 
 
-class Agent(OffPolicyAgent[Config]):
+class Agent(BaseAgent[Config]):
     """One network, which values every action, and its trailing target."""
 
     config_type = Config
     discrete = True
-    saved = (*OffPolicyAgent.saved, "epsilon", "decayed_at")
 
-    def build(self) -> None:
-        config = self.config
+    def __init__(self, state_size: int, action_size: int, **options: Any) -> None:
+        """The options are `num_agents`, `random_seed` and `config`."""
+        super().__init__(state_size, action_size, **options)
         if not self.discrete:
             raise ValueError("DQN needs discrete actions, and this task's are continuous.")
-        self.qnetwork_local = QNetwork(
-            self.state_size,
-            self.action_size,
-            **config.pick("hidden_sizes", "view", "normalise"),
-            **config.pick("dueling", "stream_size", "noisy", "noisy_sigma"),
-        ).to(self.device)
-        self.target = Target(self.qnetwork_local)
-        self.qnetwork_target = self.target.network
-        self.optimizer = Optimizer(self.qnetwork_local, weight_decay=config.weight_decay)
+        config, self.translator = self.config, Translator.of(self)
+        layers = config.pick("hidden_sizes", "dueling", "stream_size", "noisy", "noisy_sigma")
+        with networks.seeded(self.random_seed):
+            self.qnetwork_local = QNetwork(self.translator, **layers).to(self.device)
+        self.qnetwork_target = networks.target_of(self.qnetwork_local)
+        self.optimizer = optim.Adam(
+            self.qnetwork_local.parameters(),
+            self.now(config.learning_rate),
+            weight_decay=config.weight_decay,
+            fused=True,
+        )
+        self.memory, self.pace = replay_buffer(self), Pace()
         self.epsilon, self.decayed_at = config.epsilon_start, 0
 
-    def networks(self) -> dict[str, Network]:
-        return {"actor": self.qnetwork_local}
-
-    def act(self, states: Any, eps: float = 0.0, *, add_noise: bool = False) -> Any:  # type: ignore[override]
-        """As in the course, the best action unless `eps` is given. `add_noise` uses our own."""
-        if not eps:
-            return super().act(states, add_noise)
-        actions = self.explore(as_array(states), eps)
-        return actions if np.ndim(states) > 1 else actions[0]
-
-    def choose(self, states: np.ndarray) -> np.ndarray:
-        return self.explore(states, self.epsilon)
-
-    def explore(self, states: np.ndarray, epsilon: float) -> np.ndarray:
-        """A random action with probability epsilon, or else the best."""
-        network = self.qnetwork_local
-        if self.config.noisy:
-            with network.perturbed(self.random):
-                return network.act(states)
-        actions = network.act(states)
-        for row in (self.random.random(len(states)) < epsilon).nonzero()[0]:
-            actions[row] = self.random.integers(self.action_size)
-        return actions
+    def reset(self) -> None:
+        super().reset()
+        self.memory.close_windows()
 
     def begin_episodes(self, rows: np.ndarray | slice) -> None:
         if self.clock_runs and self.decayed_at < self.steps:  # not for both `done` and a reset
@@ -126,30 +109,71 @@ class Agent(OffPolicyAgent[Config]):
         """The best: each row plays an episode of its own, and at random their mean is nil."""
         return float(returns.max())
 
+    def act(self, states: Any, eps: float = 0.0, *, add_noise: bool = False) -> Any:
+        """A random action with probability `eps`, or else the best. `add_noise` uses our own."""
+        if self.config.noisy and (eps or add_noise):
+            with perturbed(self.qnetwork_local, self.random):
+                return predict(self.qnetwork_local, states).argmax(-1)
+        values = predict(self.qnetwork_local, states)  # qnetwork_local(states), with no gradient
+        actions = np.atleast_1d(values.argmax(-1))
+        if eps or add_noise:
+            for row in (self.random.random(len(actions)) < (eps or self.epsilon)).nonzero()[0]:
+                actions[row] = self.random.integers(self.action_size)
+        return actions if values.ndim > 1 else actions[0]
+
+    def step(
+        self, states: Any, actions: Any, rewards: Any, next_states: Any, dones: Any, **ending: Any
+    ) -> None:
+        """Remember a transition of every row, and learn if it is time."""
+        self.memory.add(self.count_step(states, actions, rewards, next_states, dones, **ending))
+        for _ in range(self.pace.updates_due(self, self.memory.added)):
+            self.updates += 1
+            sample = self.memory.sample(self.config.batch_size, self.now(self.config.priority_beta))
+            if (view := self.translator.view) and view.mirror:
+                # Odd and even rows in turn: a draw by priority puts a transition in the same row.
+                half = slice(self.updates % 2, None, 2)
+                view.mirror.reflect(
+                    sample.states[half], sample.actions[half], sample.next_states[half]
+                )
+            self.translator.observe(sample.states)
+            with torch_threads(self.config.threads):
+                errors = self.learn(sample.to(self.device))
+            self.memory.reprioritise(sample.slots, errors)
+
     def learn(self, batch: Batch) -> Tensor:
         """One update. Returns each transition's error, for prioritised replay."""
-        config, local = self.config, self.qnetwork_local
+        config = self.config
+        self.follow_schedule(self.optimizer, config.learning_rate)
 
         # y = r + gamma^k Q'(s', a'), where a' is the best next action.
         with torch.no_grad():
-            targets = batch.rewards + batch.discounts * self.next_values(batch.next_features)
-        with local.perturbed(self.random):
-            values = local.values(batch.features).gather(1, batch.actions.long()).squeeze(1)
+            next_values = self.next_values(batch.next_states)
+            targets = config.reward_scale * batch.rewards + batch.discounts * next_values
+        with perturbed(self.qnetwork_local, self.random):
+            values = self.qnetwork_local(batch.states).gather(1, batch.actions.long()).squeeze(1)
         errors = values - targets  # without the squeeze, (batch, 1) - (batch,) would broadcast
-        loss = self.optimizer.minimise(batch.mean(errors.square()), self.now(config.learning_rate))
-        self.record(loss=loss, q_value=values.detach().mean().item() / config.reward_scale)
+        loss = batch.mean(errors.square())
+        self.record(loss=loss, q_value=values.detach().mean() / config.reward_scale)
+        self.optimizer.zero_grad()
+        loss.backward()
+        self.optimizer.step()
 
         # The target trails behind, which keeps the network from chasing its own tail.
         if self.updates % config.target_every == 0:
-            self.target.follow(self.now(config.tau))
+            self.soft_update(self.qnetwork_local, self.qnetwork_target, self.now(config.tau))
         return errors
 
-    def next_values(self, features: Tensor) -> Tensor:
+    def next_values(self, states: Tensor) -> Tensor:
         """Q'(s', a'). Double DQN (van Hasselt et al., 2016) lets the other network pick a'."""
-        with self.qnetwork_target.perturbed(self.random):
-            values = self.qnetwork_target.values(features)
+        with perturbed(self.qnetwork_target, self.random):
+            values = self.qnetwork_target(states)
         if not self.config.double:
             return values.amax(1)  # the highest of several noisy estimates is too high on average
-        with self.qnetwork_local.perturbed(self.random):
-            best = self.qnetwork_local.layers(features).argmax(1, keepdim=True)
+        with perturbed(self.qnetwork_local, self.random):
+            best = self.qnetwork_local(states).argmax(1, keepdim=True)
         return values.gather(1, best).squeeze(1)
+
+    @torch.no_grad()
+    def soft_update(self, local: nn.Module, target: nn.Module, tau: float) -> None:
+        """target <- target + tau (local - target)"""
+        torch.foreach.lerp_(networks.weights(target), networks.weights(local), tau)

@@ -1,21 +1,21 @@
 """DQN's network, with dueling streams and noisy layers as options.
 
-Called as `qnetwork(states)`, it takes raw observations and gives each action's value. Its layers
-work on features: what the view, or else the normaliser, makes of an observation.
+It takes raw observations, and its `translator` makes features of them, by the view or else the
+normaliser. Edit it as you like: `forward` is what acts, learns and is saved.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from drlnd.learning.networks import hidden_layers
-from drlnd.learning.policy import Policy, as_array
-from drlnd.learning.translator import Translator
+from drlnd import Network, Translator
+
+Linear = Callable[[int, int], nn.Module]
 
 
 class NoisyLinear(nn.Linear):
@@ -24,98 +24,82 @@ class NoisyLinear(nn.Linear):
     The noise is factorised: one draw for each input and output, and eps_w is their outer product.
     """
 
-    plays_as = nn.Linear  # without noise, which is how a checkpoint is played
+    noise: Tensor  # on the inputs, then on the outputs; zero unless it has just been drawn
 
     def __init__(self, inputs: int, outputs: int, sigma: float) -> None:
         super().__init__(inputs, outputs)
         self.weight_sigma = nn.Parameter(torch.full_like(self.weight, sigma))
         self.bias_sigma = nn.Parameter(torch.full_like(self.bias, sigma))
-        self.noise: list[np.ndarray] = []  # on the inputs and on the outputs, or none
+        self.register_buffer("noise", torch.zeros(inputs + outputs), persistent=False)
 
     def draw(self, random: np.random.Generator) -> None:
-        draws = random.standard_normal(self.in_features + self.out_features, np.float32)
-        noise = np.copysign(np.sqrt(np.abs(draws)), draws)  # the paper's f
-        self.noise[:] = noise[: self.in_features], noise[self.in_features :]
+        draws = random.standard_normal(len(self.noise), np.float32)
+        self.noise.copy_(torch.from_numpy(np.copysign(np.sqrt(np.abs(draws)), draws)))  # f
 
     def forward(self, inputs: Tensor) -> Tensor:
-        means = super().forward(inputs)
-        if not self.noise:
-            return means
-        input_noise, output_noise = (torch.as_tensor(it, device=inputs.device) for it in self.noise)
+        # A copy, because the gradient needs this draw even after the next one.
+        input_noise, output_noise = self.noise.clone().split([self.in_features, self.out_features])
         spread = nn.functional.linear(inputs * input_noise, self.weight_sigma, self.bias_sigma)
-        return means + spread * output_noise
-
-    def twin(self, *arrays: np.ndarray) -> np.ndarray:
-        """`forward` in NumPy, for acting, on the parameters and then the inputs."""
-        weight, bias, weight_sigma, bias_sigma, values = arrays
-        means = values.dot(weight.T) + bias
-        if not self.noise:
-            return means
-        return means + ((values * self.noise[0]).dot(weight_sigma.T) + bias_sigma) * self.noise[1]
+        return super().forward(inputs) + spread * output_noise
 
 
-class QNetwork(Policy):
-    """The action value Q(s, a) of every action at once. The policy takes the highest.
+@contextmanager
+def perturbed(network: nn.Module, random: np.random.Generator) -> Iterator[None]:
+    """Inside, the network's noisy layers have fresh noise. Outside they use their means."""
+    layers = [layer for layer in network.modules() if isinstance(layer, NoisyLinear)]
+    for layer in layers:
+        layer.draw(random)
+    try:
+        yield
+    finally:
+        for layer in layers:
+            layer.noise.zero_()
 
-    With dueling, `layers` end in the advantages, whose highest is also Q's highest. So playing
-    needs no value stream.
-    """
+
+def hidden_layers(sizes: tuple[int, ...], linear: Linear) -> nn.Sequential:
+    """fc1, relu1, fc2, relu2 and so on, through `sizes`."""
+    layers = nn.Sequential()
+    for number, (inputs, outputs) in enumerate(pairwise(sizes), 1):
+        layers.add_module(f"fc{number}", linear(inputs, outputs))
+        layers.add_module(f"relu{number}", nn.ReLU())
+    return layers
+
+
+def stream(sizes: tuple[int, ...], outputs: int, linear: Linear) -> nn.Sequential:
+    layers = hidden_layers(sizes, linear)
+    layers.add_module("output", linear(sizes[-1], outputs))
+    return layers
+
+
+class QNetwork(Network):
+    """The action value Q(s, a) of every action at once. The policy takes the highest."""
 
     def __init__(
         self,
-        state_size: int,
-        action_size: int,
-        *,
-        hidden_sizes: tuple[int, ...] = (32, 32),
-        dueling: bool = True,
-        stream_size: int | None = None,
-        noisy: bool = False,
-        noisy_sigma: float = 0.017,
-        **translation: Any,
+        translator: Translator,
+        hidden_sizes: tuple[int, ...],
+        dueling: bool,
+        stream_size: int | None,
+        noisy: bool,
+        noisy_sigma: float,
     ) -> None:
-        """`translation` is `view` and `normalise`."""
-        translator = Translator(state_size, action_size, **translation)
-        linear = partial(NoisyLinear, sigma=noisy_sigma) if noisy else nn.Linear
-        stream_sizes = (hidden_sizes[-1], stream_size) if stream_size else hidden_sizes[-1:]
-
-        def stream(outputs: int) -> list[nn.Module]:
-            return [*hidden_layers(stream_sizes, linear=linear), linear(stream_sizes[-1], outputs)]
-
-        shared = hidden_layers((translator.feature_size, *hidden_sizes), linear=linear)
         super().__init__(
             translator,
-            nn.Sequential(*shared, *stream(action_size)),
-            "argmax",
-            hidden_sizes=tuple(hidden_sizes),
+            hidden_sizes=hidden_sizes,
             dueling=dueling,
             stream_size=stream_size,
             noisy=noisy,
         )
-        self.fork = len(shared)
-        self.value_stream = nn.Sequential(*stream(1)) if dueling else None
-        self.noisy_layers = [layer for layer in self.modules() if isinstance(layer, NoisyLinear)]
-
-    def values(self, features: Tensor) -> Tensor:
-        """Q: (batch, actions)."""
-        if self.value_stream is None:
-            return self.layers(features)
-        for index, layer in enumerate(self.layers):
-            if index == self.fork:
-                state_value = self.value_stream(features)
-            features = layer(features)
-        # Q = V + A - mean A (Wang et al., 2016). Uncentred, any constant could move from V to A.
-        return state_value + features - features.mean(1, keepdim=True)
+        linear = partial(NoisyLinear, sigma=noisy_sigma) if noisy else nn.Linear
+        stream_sizes = (hidden_sizes[-1], stream_size) if stream_size else hidden_sizes[-1:]
+        self.hidden = hidden_layers((translator.feature_size, *hidden_sizes), linear)
+        self.action_stream = stream(stream_sizes, translator.action_size, linear)
+        self.value_stream = stream(stream_sizes, 1, linear) if dueling else None
 
     def forward(self, states: Tensor) -> Tensor:
-        return self.values(self.features(as_array(states))).reshape(*states.shape[:-1], -1)
-
-    @contextmanager
-    def perturbed(self, random: np.random.Generator) -> Iterator[None]:
-        """Inside, the noisy layers have fresh noise. Outside they use their means."""
-        for layer in self.noisy_layers:
-            layer.draw(random)
-        try:
-            yield
-        finally:
-            for layer in self.noisy_layers:
-                layer.noise.clear()
+        x = self.hidden(self.translator.features(states))
+        if self.value_stream is None:
+            return self.action_stream(x)
+        value, advantages = self.value_stream(x), self.action_stream(x)
+        # Q = V + A - mean A (Wang et al., 2016). Uncentred, any constant could move from V to A.
+        return value + advantages - advantages.mean(1, keepdim=True)

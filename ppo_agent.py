@@ -4,17 +4,20 @@ A2C (Mnih et al., 2016) and MAPPO's centralised critic (Yu et al., 2022) are opt
 is a number, or `{step: value}` points joined by straight lines.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor, nn, optim
+from torch.distributions import Categorical, Normal
 
-from drlnd.learning.agent import BaseAgent, BaseConfig
-from drlnd.learning.experience import UNSEEN, Step
-from drlnd.learning.optimizer import Optimizer
-from drlnd.learning.policy import Network, as_array
+from drlnd import BaseAgent, BaseConfig, Translator, predict
+from drlnd.learning import networks
+from drlnd.learning.experience import UNSEEN
 from drlnd.learning.returns import generalised_advantages, running_returns
 from drlnd.learning.rollout import Lesson, Rollout
 from drlnd.learning.schedule import NonNegativeSchedule, PositiveSchedule
+from drlnd.learning.threads import torch_threads
 from drlnd.settings import BatchSize, Count, LayerSizes, Positive, Share
 from ppo_model import Activation, Actor, Critic
 
@@ -65,105 +68,126 @@ class Agent(BaseAgent[Config]):
     """One actor and one critic, shared by all arms or rackets."""
 
     config_type = Config
-    saved = (*BaseAgent.saved, "owed")
 
-    def build(self) -> None:
-        config, rows = self.config, self.num_agents
+    def __init__(self, state_size: int, action_size: int, **options: Any) -> None:
+        """The options are `num_agents`, `random_seed`, `config`, and those of `BaseAgent`."""
+        super().__init__(state_size, action_size, **options)
+        config, rows, self.translator = self.config, self.num_agents, Translator.of(self)
         team_size = self.team_size if config.centralised_critic else 1
         if config.centralised_critic and rows > 1 and (team_size < 2 or rows % team_size):
             raise ValueError(
                 f"centralised_critic needs the {rows} agents to play in teams, but "
                 f"team_size={team_size}; for Tennis, build the agent with team_size=2."
             )
-        layers = config.pick("hidden_sizes", "activation")
-        self.actor_local = Actor(
-            self.state_size,
-            self.action_size,
-            discrete=self.discrete,
-            action_bounds=self.action_bounds,
-            **layers | config.pick("initial_deviation", "view", "normalise"),
-        )
-        self.critic_local = Critic(self.actor_local.translator, team_size=team_size, **layers)
-        both = nn.ModuleList([self.actor_local, self.critic_local]).to(self.device)
-        self.optimizer = Optimizer(both, epsilon=1e-5)
+        layers = self.translator, config.hidden_sizes, config.activation
+        with networks.seeded(self.random_seed):
+            self.actor_local = Actor(*layers, config.initial_deviation).to(self.device)
+            self.critic_local = Critic(*layers, team_size).to(self.device)
+        both = [*self.actor_local.parameters(), *self.critic_local.parameters()]
+        self.optimizer = optim.Adam(both, self.now(config.learning_rate), eps=1e-5, fused=True)
         self.rollout = Rollout(config.rollout_steps, rows, self.state_size, self.action_width)
         self.owed = 0.0  # the fraction of an epoch left over from the last round
-
-    def networks(self) -> dict[str, Network]:
-        return {"actor": self.actor_local, "critic": self.critic_local}
-
-    def choose(self, states: np.ndarray) -> np.ndarray:
-        """a ~ pi(.|s)"""
-        samples, actions = self.actor_local.sample(states, self.random)
-        self.rollout.begin_step(states, samples, actions)
-        return actions
 
     def reset(self) -> None:
         super().reset()
         self.rollout.cut()
 
-    def observe(self, step: Step) -> None:
-        config, rollout = self.config, self.rollout
-        rollout.finish_step(step)
+    def act(self, states: Any, add_noise: bool = True) -> Any:
+        """a ~ pi(.|s), or without noise the likeliest action. `judge` must match what is drawn."""
+        samples = predict(self.actor_local, states)  # actor_local(states), with no gradient
+        if add_noise and self.discrete:  # the largest logit is then a draw from the softmax
+            samples += self.random.gumbel(size=samples.shape)
+        elif add_noise:
+            deviations = self.reach * np.exp(self.actor_local.log_deviation.tolist(), dtype="f")
+            samples += deviations * self.random.standard_normal(samples.shape, np.float32)
+        actions = samples.argmax(-1) if self.discrete else samples.clip(self.low, self.high)
+        if add_noise:
+            self.rollout.begin_step(
+                states, actions[..., None] if self.discrete else samples, actions
+            )
+        return actions
+
+    def judge(self, states: Tensor, samples: Tensor) -> tuple[Tensor, Tensor]:
+        """Each sample's log-probability, and the policy's mean entropy."""
+        outputs = self.actor_local(states)
+        if self.discrete:
+            choices = Categorical(logits=outputs, validate_args=False)
+            return choices.log_prob(samples.squeeze(1)), choices.entropy().mean()
+        reach = self.translator.reach  # so that neither depends on the actions' unit
+        policy = Normal(outputs / reach, self.actor_local.log_deviation.exp(), validate_args=False)
+        return policy.log_prob(samples / reach).sum(1), policy.entropy().sum(1).mean()
+
+    def step(
+        self, states: Any, actions: Any, rewards: Any, next_states: Any, dones: Any, **ending: Any
+    ) -> None:
+        """Remember a transition of every row. When the rollout is full, learn from it."""
+        config, rollout, critic = self.config, self.rollout, self.critic_local
+        rollout.finish_step(self.count_step(states, actions, rewards, next_states, dones, **ending))
         if rollout.filled < len(rollout):
             return
         rollout.filled = 0
         if config.scale_rewards:
             past = running_returns(rollout.rewards, rollout.endings, config.gamma, rollout.returns)
-            self.critic_local.returns.update(past.reshape(-1, 1))
+            critic.returns.update(past.reshape(-1, 1))
         epochs, self.owed = divmod(self.owed + (1 if config.a2c else self.now(config.epochs)), 1)
-        if epochs and (rollout.endings != UNSEEN).any():
-            lesson = self.appraise(rollout)
-            size = len(lesson.targets) if config.a2c else config.minibatch_size
+        seen = np.flatnonzero((rollout.endings != UNSEEN).reshape(-1, critic.team_size).all(1))
+        if not (epochs and len(seen)):
+            return
+        with torch_threads(config.threads):
+            lesson = self.appraise(rollout).pick(seen, critic.team_size)
+            size = len(lesson.states) if config.a2c else config.minibatch_size
             for _ in range(int(epochs)):
-                for minibatch in lesson.minibatches(size, self.random):
+                for minibatch in lesson.minibatches(size, self.random, critic.team_size):
+                    self.updates += 1
                     self.learn(minibatch)
             # Only now: the policy that is judged must see a rollout as the one that played it did.
-            if normaliser := self.actor_local.translator.normaliser:
-                normaliser.update(as_array(rollout.states))
+            self.translator.observe(rollout.states.reshape(-1, self.state_size))
 
     @torch.no_grad()
     def appraise(self, rollout: Rollout) -> Lesson:
         """How likely each action was, and how much better it turned out than expected."""
-        actor, critic, config = self.actor_local, self.critic_local, self.config
-        values, next_values = (
-            critic(states).squeeze(2).cpu().numpy()
-            for states in (rollout.states, rollout.next_states)
-        )
+        config, critic = self.config, self.critic_local
+        with networks.evaluating(critic):
+            values, next_values = (
+                critic(states).squeeze(2).cpu().numpy()
+                for states in (rollout.states, rollout.next_states)
+            )
         estimates = generalised_advantages(
             rollout.rewards, values, next_values, rollout.endings, config.gamma, config.gae_lambda
         )
-        samples, advantages, targets = (
+        states, samples, advantages, returns = (
             torch.tensor(array, device=self.device).flatten(0, 1)
-            for array in (rollout.samples, estimates, (values + estimates) / critic.unit)
+            for array in (rollout.states, rollout.samples, estimates, values + estimates)
         )
-        features = actor.features(as_array(rollout.states))
-        logs, _ = actor.judge(features, samples)
-        lesson = Lesson(features, critic.with_team(features), samples, logs, advantages, targets)
-        seen = np.flatnonzero(rollout.endings != UNSEEN)
-        return lesson.pick(torch.as_tensor(seen, device=self.device))
+        with networks.evaluating(self.actor_local):  # as when it played
+            log_probabilities, _ = self.judge(states, samples)
+        return Lesson(states, samples, log_probabilities, advantages, returns)
 
     def learn(self, batch: Lesson) -> None:
         """One update. A rollout's first has ratios of 1, and so is A2C's plain policy gradient."""
         config, clip = self.config, self.now(self.config.clip)
+        self.follow_schedule(self.optimizer, config.learning_rate)
         deviation, mean = torch.std_mean(batch.advantages, correction=0)
         advantages = (batch.advantages - mean) / (deviation + 1e-8)
 
-        log_probabilities, entropy = self.actor_local.judge(batch.features, batch.samples)
+        log_probabilities, entropy = self.judge(batch.states, batch.samples)
         log_ratios = log_probabilities - batch.log_probabilities
-        surrogate = clipped_surrogate(log_ratios.exp(), advantages, clip).mean()
-        values = self.critic_local.value(batch.critic_features)
-        critic_loss = nn.functional.mse_loss(values, batch.targets)
+        actor_loss = -clipped_surrogate(log_ratios.exp(), advantages, clip).mean()
+        errors = self.critic_local(batch.states).squeeze(1) - batch.returns
+        critic_loss = (errors * self.critic_local.returns.scale).square().mean()
         bonus = self.now(config.entropy_bonus) * entropy
-        loss = config.value_weight * critic_loss - surrogate - bonus
-        self.optimizer.minimise(loss, self.now(config.learning_rate), config.max_gradient_norm)
+        loss = actor_loss + config.value_weight * critic_loss - bonus
 
-        self.updates += 1
         changes = log_ratios.detach().expm1()  # ratio - 1
         self.record(
-            actor_loss=-surrogate.item(),
-            critic_loss=critic_loss.item(),
-            entropy=entropy.item(),
-            approximate_kl=(changes - log_ratios.detach()).mean().item(),
-            clipped_share=(changes.abs() > clip).count_nonzero().item() / len(changes),
+            actor_loss=actor_loss,
+            critic_loss=critic_loss,
+            entropy=entropy,
+            approximate_kl=(changes - log_ratios.detach()).mean(),
+            clipped_share=(changes.abs() > clip).float().mean(),
         )
+        self.optimizer.zero_grad()
+        loss.backward()
+        if config.max_gradient_norm:
+            nn.utils.clip_grad_norm_(networks.trainable(self.optimizer), config.max_gradient_norm)
+        self.optimizer.step()

@@ -193,7 +193,7 @@ class Time(NamedTuple):
     most: float
 
     @classmethod
-    def median(cls, runs: list[Result], name: str) -> "Time":
+    def median(cls, runs: list[Result], name: str) -> Time:
         """Where a run has no such time, it would have been more than the run's total."""
         times = [run[name] if name != "total" or run["finished"] else None for run in runs]
         least = [seconds or run["total"] for seconds, run in zip(times, runs, strict=True)]

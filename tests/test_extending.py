@@ -12,8 +12,8 @@ import pytest
 
 import drlnd
 from drlnd.command_line import main
-from drlnd.running import presets
 from drlnd.tasks import views
+from drlnd.training import presets
 
 RANDOM_CARTPOLE = 22  # the mean score of random choices
 

@@ -53,7 +53,7 @@ def breaches(module, source, algorithms):
             return within(name, PARTS | MATHS | algorithms)
         if layer:
             return within(name, ALLOWED[layer] | {layer})
-        if within(module, ["drlnd.tasks"]) and within(name, ["drlnd.running", "drlnd.showing"]):
+        if within(module, ["drlnd.tasks"]) and within(name, ["drlnd.training", "drlnd.showing"]):
             return False
         return not within(name, algorithms)
 
@@ -66,7 +66,7 @@ def test_imports_go_one_way(root):
         ".".join(path.relative_to(root / "python").with_suffix("").parts): path
         for path in root.glob("python/**/*.py")
     }
-    assert {"ddpg_agent", "drlnd.running.loop", "unitysim.__init__"} <= modules.keys()
+    assert {"ddpg_agent", "drlnd.training.loop", "unitysim.__init__"} <= modules.keys()
     found = {name: breaches(name, path.read_bytes(), set(top)) for name, path in modules.items()}
     assert not {name: found[name] for name in found if found[name]}
 
@@ -78,8 +78,8 @@ def test_imports_go_one_way(root):
         ("unitysim.tennis", "import scipy"),
         ("unityagents.brain", "def later():\n    import torch"),
         ("unityagents.brain", "from drlnd import train"),
-        ("drlnd.running.loop", "from ddpg_agent import Agent"),
-        ("drlnd.running.loop", "importlib.import_module('ddpg_agent')"),
+        ("drlnd.training.loop", "from ddpg_agent import Agent"),
+        ("drlnd.training.loop", "importlib.import_module('ddpg_agent')"),
         ("drlnd.learning.agent", "from ..running import folder"),
         ("drlnd.tasks.task", "from drlnd import showing"),
         ("drlnd.showing.study_plot", "from drlnd.showing.plots import _draw_run"),

@@ -7,12 +7,12 @@ import numpy as np
 from measuring import timed
 
 import drlnd
-from drlnd.running.folder import SCORES, SUMMARY
-from drlnd.running.run import Run
-from drlnd.running.stored_json import write_json
 from drlnd.studies.grid import Plan, Variant
 from drlnd.studies.results import Outcome, Study
 from drlnd.studies.writing import write_plan, write_run
+from drlnd.training.folder import SCORES, SUMMARY
+from drlnd.training.run import Run
+from drlnd.training.stored_json import write_json
 
 EPISODES = 500
 RANDOM = np.random.default_rng(0)

@@ -17,8 +17,8 @@ from ddpg_agent import Agent, Config
 from drlnd.learning.experience import Step
 from drlnd.learning.prioritised_replay import PrioritisedReplay
 from drlnd.learning.replay import ReplayBuffer
-from drlnd.running.loop import Training
 from drlnd.showing.progress import Progress
+from drlnd.training.loop import Training
 from unityagents import UnityEnvironment
 
 SEED = 1000

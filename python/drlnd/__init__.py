@@ -1,61 +1,62 @@
 """Deep reinforcement learning for the Unity projects of Udacity's course."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
+# Lazy, so that `drlnd --help` does not wait for torch.
 from drlnd.tasks.gymnasium_envs import register
+lazy from drlnd.front import resume, study, train, train_preset
+lazy from drlnd.learning.agent import BaseAgent, BaseConfig, DivergedError
+lazy from drlnd.policies.acting import predict
+lazy from drlnd.policies.checkpoints import load_policy, load_weights, saved_config
+lazy from drlnd.policies.export import export
+lazy from drlnd.policies.network import Network
+lazy from drlnd.policies.shipped import shipped
+lazy from drlnd.policies.translator import Translator
+lazy from drlnd.showing.plots import plot_metrics, plot_scores
+lazy from drlnd.showing.progress import ShowProgress
+lazy from drlnd.showing.study_plot import plot_study
+lazy from drlnd.showing.tensorboard import TensorBoard
+lazy from drlnd.showing.watching import watch
+lazy from drlnd.studies.results import load_study
+lazy from drlnd.tasks.task import TASKS
+lazy from drlnd.tasks.views import Mirror, View
+lazy from drlnd.training.callbacks import Callback
+lazy from drlnd.training.evaluation import EvaluateEvery, evaluate
+lazy from drlnd.training.presets import find_preset
+lazy from drlnd.training.recipe import Recipe
+lazy from drlnd.training.run import latest_run, load_run
 
-if TYPE_CHECKING:
-    from drlnd.learning.agent import BaseAgent as BaseAgent
-    from drlnd.learning.agent import BaseConfig as BaseConfig
-    from drlnd.learning.optimizer import DivergedError as DivergedError
-    from drlnd.running.checkpoints import load_policy as load_policy
-    from drlnd.running.checkpoints import load_weights as load_weights
-    from drlnd.running.checkpoints import saved_config as saved_config
-    from drlnd.running.evaluation import evaluate as evaluate
-    from drlnd.running.presets import find_preset as find_preset
-    from drlnd.running.run import latest_run as latest_run
-    from drlnd.running.run import load_run as load_run
-    from drlnd.running.shipped import shipped as shipped
-    from drlnd.running.training import resume as resume
-    from drlnd.running.training import train as train
-    from drlnd.running.training import train_preset as train_preset
-    from drlnd.running.watching import watch as watch
-    from drlnd.showing.plots import plot_metrics as plot_metrics
-    from drlnd.showing.plots import plot_scores as plot_scores
-    from drlnd.showing.study_plot import plot_study as plot_study
-    from drlnd.studies.results import load_study as load_study
-    from drlnd.studies.running import study as study
-    from drlnd.tasks.task import TASKS as TASKS
-
-# Imported on first use, so that `drlnd --help` does not wait for torch.
-_HOMES = {
-    "learning.agent": ("BaseAgent", "BaseConfig"),
-    "learning.optimizer": ("DivergedError",),
-    "running.checkpoints": ("load_policy", "load_weights", "saved_config"),
-    "running.evaluation": ("evaluate",),
-    "running.presets": ("find_preset",),
-    "running.run": ("latest_run", "load_run"),
-    "running.shipped": ("shipped",),
-    "running.training": ("resume", "train", "train_preset"),
-    "running.watching": ("watch",),
-    "showing.plots": ("plot_metrics", "plot_scores"),
-    "showing.study_plot": ("plot_study",),
-    "studies.results": ("load_study",),
-    "studies.running": ("study",),
-    "tasks.task": ("TASKS",),
-}
-__all__ = [name for names in _HOMES.values() for name in names]
+__all__ = [
+    "TASKS",
+    "BaseAgent",
+    "BaseConfig",
+    "Callback",
+    "DivergedError",
+    "EvaluateEvery",
+    "Mirror",
+    "Network",
+    "Recipe",
+    "ShowProgress",
+    "TensorBoard",
+    "Translator",
+    "View",
+    "evaluate",
+    "export",
+    "find_preset",
+    "latest_run",
+    "load_policy",
+    "load_run",
+    "load_study",
+    "load_weights",
+    "plot_metrics",
+    "plot_scores",
+    "plot_study",
+    "predict",
+    "resume",
+    "saved_config",
+    "shipped",
+    "study",
+    "train",
+    "train_preset",
+    "watch",
+]
 
 register()
-
-
-def __getattr__(name: str) -> Any:
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"drlnd.{home}"), name)
-    raise AttributeError(f"module 'drlnd' has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return __all__

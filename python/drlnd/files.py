@@ -27,8 +27,8 @@ def check_writable(folder: Path) -> None:
     probe.unlink(missing_ok=True)
 
 
-def picture_path(given: str | os.PathLike[str], suffixes: Collection[str]) -> Path:
-    """Refuses a path that a picture cannot be saved to, before any time goes into making it."""
+def output_path(given: str | os.PathLike[str], suffixes: Collection[str]) -> Path:
+    """Refuses a path that a result cannot be saved to, before any time goes into making it."""
     path = user_path(given)
     if path.suffix.lower() not in suffixes:
         raise ValueError(f"The name must end in one of {', '.join(suffixes)}; {path} does not.")

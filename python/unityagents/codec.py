@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+lazy from PIL import Image  # most scenes have no camera
 
 from unityagents.brain import BrainInfo, BrainParameters
 from unityagents.communicator import Academy
@@ -126,7 +127,6 @@ def decode_memories(agents: Sequence[Any]) -> np.ndarray:
 
 def decode_image(encoded: bytes, camera: dict[str, int]) -> np.ndarray:
     """(height, width, 3) in 0..1, or (height, width, 1) from a gray camera."""
-    from PIL import Image  # most scenes have no camera
 
     pixels = np.asarray(Image.open(io.BytesIO(encoded)).convert("RGB")) / 255
     return pixels.mean(axis=2, keepdims=True) if camera["blackAndWhite"] else pixels

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+lazy from pydantic import TypeAdapter, ValidationError  # slow to import, and rarely needed
+
 from unityagents.exception import UnityEnvironmentException
 from unityagents.log import logger
 
@@ -27,7 +29,6 @@ class Lessons:
 
 def read_lessons(path: Path, reset_parameters: Mapping[str, float]) -> Lessons:
     """Raises ValueError or OSError with the first fault."""
-    from pydantic import TypeAdapter, ValidationError  # slow to import, and rarely needed
 
     if path.stat().st_size > MAX_FILE_BYTES:
         raise ValueError(f"it is larger than {MAX_FILE_BYTES:,} bytes")

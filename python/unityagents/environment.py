@@ -17,6 +17,7 @@ from unityagents.exception import UnityActionException, UnityEnvironmentExceptio
 from unityagents.log import logger
 from unityagents.simulator_communicator import PREFIX, SimulatorCommunicator
 from unitysim import Outcome, Simulator
+lazy from unityagents.rpc_communicator import RpcCommunicator  # a simulator needs no gRPC
 
 LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
@@ -60,9 +61,6 @@ class UnityEnvironment:
                 raise UnityEnvironmentException(str(error)) from None
             self.communicator = SimulatorCommunicator(name, self.simulator)
         else:
-            # Imported here, so that a simulator never pays for gRPC.
-            from unityagents.rpc_communicator import RpcCommunicator
-
             self.communicator = wire = RpcCommunicator(
                 file_name, self.port, self.seed, docker_training, no_graphics, timeout_wait
             )

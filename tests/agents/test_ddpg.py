@@ -37,7 +37,7 @@ def tensors(network):
 
 
 def same(first, second):
-    return all(map(torch.equal, first, second))
+    return all(map(torch.equal, first, second, strict=True))
 
 
 def wander(agent, steps):

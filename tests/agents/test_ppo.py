@@ -8,7 +8,7 @@ from torch import nn
 from torch.distributions import Categorical, Normal
 
 from drlnd.learning.experience import TERMINATED, UNSEEN
-from drlnd.learning.policy import Policy
+from drlnd.policies.policy import Policy
 from ppo_agent import Agent, Config, clipped_surrogate
 
 SMALL = {"hidden_sizes": (16,), "rollout_steps": 8, "minibatch_size": 8, "epochs": 2}

@@ -25,7 +25,7 @@ def test_resuming_in_the_middle_of_a_rollout_equals_an_unbroken_run(preset, chan
     assert resumed.scores == unbroken.scores
     torch.testing.assert_close(resumed.metrics, unbroken.metrics, rtol=0, atol=0, equal_nan=True)
     ours, theirs = (run.agent.optimizer.parameters for run in (resumed, unbroken))
-    assert all(map(torch.equal, ours, theirs))
+    assert all(map(torch.equal, ours, theirs, strict=True))
 
 
 def test_the_arms_learn_within_four_episodes_in_small_steps(tmp_path):

@@ -109,6 +109,6 @@ def test_what_cannot_be_animated_is_refused():
 def test_animating_reacher_loads_no_heavy_library():
     code = (
         "import sys, drlnd.showing.animation, drlnd.tasks.drawing.reacher\n"
-        "print({'torch', 'matplotlib', 'numba', 'drlnd.running'} & set(sys.modules))"
+        "print({'torch', 'matplotlib', 'numba', 'drlnd.training'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -13,9 +13,9 @@ import grpc
 import pytest
 
 from drlnd.command_line import main
-from drlnd.running.episodes import Episodes
 from drlnd.studies import executors
 from drlnd.tasks import builds
+from drlnd.training.episodes import Episodes
 from unityagents import player
 from unityagents.server import free_loopback_hosts
 

@@ -6,7 +6,7 @@ from PIL import Image
 
 import drlnd
 from drlnd.command_line import main
-from drlnd.running.presets import PRESETS
+from drlnd.training.presets import PRESETS
 
 QUICK = "--hidden-sizes 16 8 --batch-size=16 --update-every 0:50,500:100 --buffer-size 1e4"
 

@@ -11,10 +11,10 @@ from torch import nn
 
 import drlnd
 import unitysim
-from drlnd.learning.policy import Policy
 from drlnd.learning.threads import using_threads
-from drlnd.running.episodes import Episodes
+from drlnd.policies.policy import Policy
 from drlnd.tasks.arena import open_arena
+from drlnd.training.episodes import Episodes
 
 FUNCTIONS = {
     "relu": nn.ReLU(),

@@ -3,19 +3,19 @@ import copy
 import numpy as np
 import pytest
 import torch
+from drlnd.learning.layers import describe, rebuild
+from drlnd.learning.optimizer import DivergedError, Optimizer
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 
 from drlnd.learning.categorical import project
-from drlnd.learning.layers import describe, rebuild
 from drlnd.learning.networks import seeded
 from drlnd.learning.noise import OrnsteinUhlenbeck
 from drlnd.learning.normaliser import Normaliser
-from drlnd.learning.optimizer import DivergedError, Optimizer
-from drlnd.learning.policy import Policy
 from drlnd.learning.schedule import value_at
-from drlnd.learning.translator import Translator
+from drlnd.policies.policy import Policy
+from drlnd.policies.translator import Translator
 
 
 def test_a_schedule_joins_its_points_and_is_level_beyond_them():

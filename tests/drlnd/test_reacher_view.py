@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import unitysim
-from drlnd.learning.translator import Translator
+from drlnd.policies.translator import Translator
 from drlnd.tasks.task import TASKS
 
 TRANSLATOR = Translator(33, 4, view="reacher")

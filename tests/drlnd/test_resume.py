@@ -15,14 +15,14 @@ import torch
 
 import drlnd
 from ddpg_agent import Agent
-from drlnd.running import training
-from drlnd.running.tensor_file import read_tensors
+from drlnd.policies.tensor_file import read_tensors
+from drlnd.training import starting as training
 
 QUICK = {"hidden_sizes": (16,), "batch_size": 16, "update_every": 50, "buffer_size": 1500}
 FIXTURES = Path(__file__).parent / "fixtures"
 # Saves many times a second, so that a kill often lands in the middle of one.
 RESTLESS = """
-import sys, drlnd, drlnd.running.loop as loop
+import sys, drlnd, drlnd.training.loop as loop
 loop.SAVE_SECONDS, loop.SAVE_SHARE, loop.REVIEW_STEPS = 0, 1, 50
 from drlnd.command_line import main
 sys.exit(main(sys.argv[1:]))
@@ -37,7 +37,14 @@ def assert_same_run(run, expected):
     assert run.scores == expected.scores
     torch.testing.assert_close(run.metrics, expected.metrics, rtol=0, atol=0, equal_nan=True)
     for name, network in expected.agent.networks().items():
-        assert all(map(torch.equal, run.agent.networks()[name].parameters(), network.parameters()))
+        assert all(
+            map(
+                torch.equal,
+                run.agent.networks()[name].parameters(),
+                network.parameters(),
+                strict=True,
+            )
+        )
 
 
 @pytest.mark.parametrize(
@@ -195,8 +202,8 @@ def test_a_file_held_open_on_windows_does_not_stop_training(tmp_path, monkeypatc
         return replace(self, target)
 
     monkeypatch.setattr(Path, "replace", replace_unless_open)
-    monkeypatch.setattr("drlnd.running.loop.SAVE_SECONDS", 0)
-    monkeypatch.setattr("drlnd.running.loop.SAVE_SHARE", 1e9)
+    monkeypatch.setattr("drlnd.training.loop.SAVE_SECONDS", 0)
+    monkeypatch.setattr("drlnd.training.loop.SAVE_SHARE", 1e9)
     drlnd.resume(folder, episodes=3)
     assert (len(drlnd.load_run(folder).scores), refusals) == (3, [])
 
@@ -213,6 +220,8 @@ def test_a_file_still_held_open_at_the_end_is_named_and_nothing_is_lost(tmp_path
         patch.setattr(Path, "replace", replace_unless_open)
         with pytest.raises(PermissionError, match=r"scores\.csv .* close it and resume"):
             drlnd.resume(folder, episodes=2)
-    monkeypatch.setattr("drlnd.running.episodes.Episodes.step", lambda *_: pytest.fail("Replayed."))
+    monkeypatch.setattr(
+        "drlnd.training.episodes.Episodes.step", lambda *_: pytest.fail("Replayed.")
+    )
     drlnd.resume(folder)
     assert len(drlnd.load_run(folder).scores) == 2

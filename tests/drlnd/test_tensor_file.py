@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch import nn
 
-from drlnd.running.tensor_file import Skipped, read_tensors
+from drlnd.policies.tensor_file import Skipped, read_tensors
 
 both_formats = pytest.mark.parametrize("zipped", [True, False], ids=["zip", "legacy"])
 

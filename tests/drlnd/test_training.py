@@ -10,11 +10,11 @@ import torch
 
 import drlnd
 from ddpg_agent import Agent, Config
-from drlnd.running.episodes import Episodes
-from drlnd.running.recipe import Recipe
-from drlnd.running.run import Run
-from drlnd.running.training import train_recipe
 from drlnd.tasks.arena import open_arena
+from drlnd.training.episodes import Episodes
+from drlnd.training.recipe import Recipe
+from drlnd.training.run import Run
+from drlnd.training.starting import train_recipe
 from unityagents import UnityEnvironment
 from unityagents.launcher import write_launcher
 

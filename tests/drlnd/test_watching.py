@@ -1,7 +1,7 @@
 import pytest
 
 import drlnd
-from drlnd.running import watching
+from drlnd.showing import watching
 
 
 @pytest.mark.parametrize(("name", "score"), [("reacher20", "mean"), ("tennis", "max")])

@@ -271,6 +271,13 @@ def test_each_of_many_fields_plays_as_one_does():
             eaten += np.count_nonzero(outcome.rewards)
             for row, single in enumerate(singles):
                 expected = single.step(actions[[row]])
-                assert all(map(np.array_equal, [part[[row]] for part in outcome[:4]], expected))
+                assert all(
+                    map(
+                        np.array_equal,
+                        [part[[row]] for part in outcome[:4]],
+                        expected[:4],
+                        strict=True,
+                    )
+                )
                 assert outcome.global_done == expected.global_done
     assert eaten > 5

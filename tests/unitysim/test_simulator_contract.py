@@ -47,7 +47,9 @@ def started(name, seed=0):
 
 
 def same(first, second):
-    return all(all(map(np.array_equal, *pair)) for pair in zip(first, second, strict=True))
+    return all(
+        all(map(np.array_equal, *pair, strict=True)) for pair in zip(first, second, strict=True)
+    )
 
 
 def test_shapes_and_types(name):

@@ -273,7 +273,9 @@ def test_each_of_many_courts_plays_as_one_does_under_the_courses_loop():
                 assert np.array_equal(many.final_observations[rows], single.final_observations)
                 expected = expected._replace(observations=single.reset().observations)
                 episodes, time_outs = episodes + 1, time_outs + expected.max_reached[0]
-            assert all(map(np.array_equal, [part[rows] for part in outcome[:4]], expected))
+            assert all(
+                map(np.array_equal, [part[rows] for part in outcome[:4]], expected[:4], strict=True)
+            )
     assert episodes > 100
     assert time_outs == 1
 

@@ -12,6 +12,7 @@ from contextlib import redirect_stdout
 from drlnd.command_line import commands
 from drlnd.command_line.options import Parser
 from unityagents import UnityException
+lazy from drlnd.command_line.settings_help import settings_help
 
 PATH_HELP = "a run folder, a checkpoint, or a shipped agent such as shipped:reacher20"
 ENV_HELP = "sim:Reacher20, sim:Reacher1, sim:Tennis, a Unity build's path, or gym:Pendulum-v1"
@@ -61,14 +62,17 @@ def make_parser() -> Parser:
 
     evaluate = command(commands.evaluate, "score a run folder or a checkpoint, without noise")
     watch = command(commands.watch, "write an animation; a real build also plays in its window")
-    for sub in (evaluate, watch):
+    export = command(commands.export, "write a policy as ONNX or .pt2, for programs without drlnd")
+    for sub in (evaluate, watch, export):
         sub.add_argument("path", help=PATH_HELP)
+        sub.add_argument("--forward", help='for a checkpoint that is not ours: "fc1 relu fc2 tanh"')
+    for sub in (evaluate, watch):
         sub.add_argument("--env", help=f"{ENV_HELP} (default: the task's simulator)")
         sub.add_argument("--seed", type=int, default=0)
         sub.add_argument("--reset-parameters", help="such as goal_size=4,goal_speed=2")
-        sub.add_argument("--forward", help='for a checkpoint that is not ours: "fc1 relu fc2 tanh"')
     evaluate.add_argument("--episodes", type=int, default=100)
     watch.add_argument("--out", metavar="FILE", help=".gif, .png or .webp (default: watch.gif)")
+    export.add_argument("--out", metavar="FILE", help=".onnx or .pt2 (default: policy.onnx)")
 
     plot = command(commands.plot, "draw the learning curves of run folders, or of studies")
     plot.add_argument("folders", nargs="+", metavar="DIR")
@@ -91,8 +95,6 @@ def _parse(words: list[str]) -> Namespace:
     given, settings = parser.parse_known_args([words[0], *no_preset, *words[1:]])
     given.settings = settings
     if given.help:
-        from drlnd.command_line.settings_help import settings_help
-
         print(f"{given.parser.format_help()}\n{settings_help(commands.chosen_recipe(given))}")
         raise SystemExit(0)
     return given
@@ -123,9 +125,6 @@ def main(words: Sequence[str] | None = None) -> int:
 
 def program() -> int:
     """`main`, in a process of its own."""
-    # Importing torch makes half a million objects, which the collector would search again and
-    # again, and once more at exit.
+    # Importing torch makes half a million objects, which the collector would search again and again.
     gc.set_threshold(1_000_000)
-    status = main()
-    gc.freeze()
-    return status
+    return main()

@@ -1,22 +1,23 @@
 """What each command does: one call into drlnd, and its result as a sentence and as JSON.
 
-Each imports what it needs itself, so that `drlnd --help` waits for none of it.
+The imports are lazy, so that `drlnd --help` and a refusal wait for none of them.
 """
-
-from __future__ import annotations
 
 from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import drlnd
 from drlnd.command_line.options import read_changes, read_factors
-from drlnd.files import picture_path, user_path
-
-if TYPE_CHECKING:
-    from drlnd.running.recipe import Recipe
-    from drlnd.running.run import Run
+from drlnd.files import output_path, user_path
+lazy from drlnd.front import train_recipe
+lazy from drlnd.showing.figures import FORMATS, save_figure
+lazy from drlnd.studies.results import is_study
+lazy from drlnd.tasks.builds import fetch as fetch_build
+lazy from drlnd.training.presets import PRESETS
+lazy from drlnd.training.recipe import Recipe
+lazy from drlnd.training.run import Run
 
 INTERRUPTED = 130
 
@@ -28,7 +29,6 @@ class Result(NamedTuple):
 
 
 def chosen_recipe(given: Namespace) -> Recipe | None:
-    from drlnd.running.recipe import Recipe
 
     if given.preset and given.config:
         raise ValueError("Give a preset or --config, not both.")
@@ -42,9 +42,8 @@ def train(given: Namespace) -> Result:
     if recipe is None:
         raise ValueError("Give a preset first, which `drlnd presets` lists, or --config FILE.")
     recipe = recipe.with_changes(**read_changes(given.settings))
-    from drlnd.running.training import train_recipe  # torch, which a refusal need not wait for
 
-    return _of_run(train_recipe(recipe, given.out, given.preset))
+    return _of_run(train_recipe(recipe, given.out, (given.preset or "").rpartition(":")[2]))
 
 
 def resume(given: Namespace) -> Result:
@@ -87,15 +86,18 @@ def watch(given: Namespace) -> Result:
     return Result(f"Wrote {out}", {"out": str(out)})
 
 
+def export(given: Namespace) -> Result:
+    out = drlnd.export(given.path, given.out or _unused("policy", ".onnx"), forward=given.forward)
+    return Result(f"Wrote {out}", {"out": str(out)})
+
+
 def _playing(given: Namespace) -> dict[str, Any]:
     return {name: getattr(given, name) for name in ("seed", "reset_parameters", "forward")}
 
 
 def plot(given: Namespace) -> Result:
-    from drlnd.showing.figures import FORMATS, save_figure
-    from drlnd.studies.results import is_study
 
-    out = picture_path(given.out or _unused("scores", ".png"), FORMATS)
+    out = output_path(given.out or _unused("scores", ".png"), FORMATS)
     if any(map(is_study, given.folders)):
         save_figure(drlnd.plot_study(*map(drlnd.load_study, given.folders)), out)
     else:
@@ -104,7 +106,6 @@ def plot(given: Namespace) -> Result:
 
 
 def presets(given: Namespace) -> Result:
-    from drlnd.running.presets import PRESETS
 
     width = max(map(len, PRESETS))
     lines = [
@@ -118,9 +119,8 @@ def presets(given: Namespace) -> Result:
 
 
 def fetch(given: Namespace) -> Result:
-    from drlnd.tasks.builds import fetch
 
-    executable = fetch(given.task, given.folder)
+    executable = fetch_build(given.task, given.folder)
     return Result(f"The build is at {executable}", {"executable": str(executable)})
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from drlnd.running.recipe import Recipe
 from drlnd.settings import Settings, as_typed
+from drlnd.training.recipe import Recipe
 
 
 def settings_help(recipe: Recipe | None) -> str:
@@ -13,7 +13,7 @@ def settings_help(recipe: Recipe | None) -> str:
     if recipe is None:
         hint = "`drlnd train PRESET --help` also lists the agent's settings."
         return f"run options:\n{_lines(Recipe, own, {})}\n\n{hint}"
-    config = recipe.agent_type().config_type(**recipe.settings)
+    config = recipe.config()
     return (
         f"run options:\n{_lines(Recipe, own, dict(recipe))}\n\n"
         "agent settings (a schedule is a number, or step:value,step:value):\n"

@@ -1,32 +1,44 @@
 """What every agent has besides its algorithm: checked input, a clock, metrics, a saved state."""
 
-from abc import ABC, abstractmethod
-from time import perf_counter
-from typing import Annotated, Any, ClassVar, Generic, TypeVar, cast
+import math
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import torch
 from pydantic import AfterValidator, Field
 
 from drlnd.learning.continuity import Continuity
-from drlnd.learning.experience import CONTINUES, Step, add_to, as_rows, endings_of
-from drlnd.learning.networks import seeded
-from drlnd.learning.policy import Network, Policy, as_array
+from drlnd.learning.experience import CONTINUES, Dones, Step, add_to, as_rows, endings_of
 from drlnd.learning.schedule import Schedule, value_at
-from drlnd.learning.threads import torch_threads
-from drlnd.learning.translator import Bounds
 from drlnd.settings import Settings
 from drlnd.stateful import Stateful
 from drlnd.tasks.task import task_with_sizes
 from drlnd.tasks.views import find_view
 
 MAX_AGENTS = 200_000
+Bounds = tuple[Any, Any]  # the lowest and the highest action: numbers, or one for each dimension
+SAVED_KINDS = int, float, np.generic, np.ndarray, torch.Tensor, np.random.Generator
+# What an agent is built with, and so need not save.
+FIXED = frozenset(
+    ["state_size", "action_size", "num_agents", "team_size", "random_seed", "low", "high", "reach", "discrete", "action_width", "_dones_are_time_limits", "_under_way"]
+)
+
+
+class DivergedError(ArithmeticError):
+    """Learning has produced something that is not a number."""
+
+
+def checked_bounds(bounds: Bounds, size: int) -> tuple[np.ndarray, np.ndarray]:
+    low, high = (np.full(size, bound, np.float32) for bound in bounds)
+    if not (np.isfinite([low, high]).all() and (low < high).all()):
+        raise ValueError(f"action_bounds must be finite and rising, not {bounds}.")
+    return low, high
 
 
 def _usable(device: str) -> str:
     try:
         torch.zeros(1, device=device).cpu()
-    except (RuntimeError, AssertionError, ImportError):  # torch raises each, by backend
+    except RuntimeError, AssertionError, ImportError:  # torch raises each, by backend
         raise ValueError("torch has no such device on this machine") from None
     return device
 
@@ -34,7 +46,7 @@ def _usable(device: str) -> str:
 class BaseConfig(Settings):
     """The settings that every algorithm has."""
 
-    view: Annotated[str, AfterValidator(lambda name: find_view(name).name)] | None = None
+    view: Annotated[str, AfterValidator(lambda name: find_view(name) and name)] | None = None
     """Task knowledge: what the networks see of an observation. None is the textbook agent."""
     normalise: bool = True
     """Without a view, standardise observations by their running mean and deviation."""
@@ -48,27 +60,16 @@ class BaseConfig(Settings):
     """Where the networks learn. For networks this small the CPU is faster than "cuda"."""
 
 
-AnyConfig = TypeVar("AnyConfig", bound=BaseConfig)
+class BaseAgent[AnyConfig: BaseConfig](Stateful):
+    """An algorithm adds its networks and parts in `__init__`, and writes `act` and `step`.
 
-
-class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
-    """An algorithm fills in `build`, `choose`, `observe` and `networks`.
-
-    Every attribute that has a `state_dict` is saved for resuming, as are those named in `saved`.
+    Resuming restores every attribute that is a number, an array, a tensor or a NumPy generator,
+    or has a `state_dict`; and the lists and dictionaries named in `saved`.
     """
 
     config_type: ClassVar[type[BaseConfig]]
     config: AnyConfig
     discrete: bool = False  # whether `action_size` counts choices
-    saved: ClassVar[tuple[str, ...]] = (
-        "random",
-        "steps",
-        "updates",
-        "clock",
-        "clock_runs",
-        "returns",
-        "sums",
-    )
 
     def __init__(
         self,
@@ -93,12 +94,13 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
         self.state_size, self.action_size = int(state_size), int(action_size)
         self.num_agents, self.team_size = int(num_agents), team_size
         self.action_bounds, self.random_seed = action_bounds, int(random_seed)
+        self.low, self.high = checked_bounds(action_bounds, self.action_size)
+        self.reach = (self.high - self.low) / 2  # what an output or a noise of 1 stands for
         self.discrete = self.discrete if discrete is None else discrete
         self.action_width = 1 if self.discrete else self.action_size  # the numbers in one action
         self.device = torch.device(self.config.device)
         self.random = np.random.default_rng(random_seed)
         self.steps = self.updates = self.clock = 0
-        self.learning_seconds = 0.0
         self.clock_runs = self.config.schedules_from_score is None
         self.returns = np.zeros(num_agents)  # of the episodes under way
         self.sums: dict[str, list[float]] = {}  # each metric's total and count
@@ -109,46 +111,15 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
         self._no_endings = bytes(num_agents)
         self._under_way = False  # whether a step has been taken since episodes last began
         self._continuity = Continuity(MAX_AGENTS)
-        with seeded(self.random_seed):
-            self.build()
 
-    @abstractmethod
-    def build(self) -> None:
-        """Make the networks, optimisers and memory."""
-
-    @abstractmethod
-    def choose(self, states: np.ndarray) -> np.ndarray:
-        """Exploring raw actions for float32 (num_agents, state_size) observations."""
-
-    @abstractmethod
-    def observe(self, step: Step) -> None:
-        """Remember one step, and learn if it is time."""
-
-    @abstractmethod
-    def networks(self) -> dict[str, Network]:
-        """What is saved as checkpoint_<name>.pth. The one called "actor" is a `Policy`."""
-
-    @property
-    def policy(self) -> Policy:
-        return cast(Policy, self.networks()["actor"])
+    def reset(self) -> None:
+        """Say that new episodes begin, whether or not the last ones reported `done`."""
+        self._finish_episodes(slice(None))
 
     def begin_episodes(self, rows: np.ndarray | slice) -> None:
-        """These rows are about to start new episodes."""
+        """These rows are about to start new episodes: after a `done`, or a `reset`."""
 
-    def score(self, returns: np.ndarray) -> float:
-        """What `schedules_from_score` is compared with, when rows end with these returns."""
-        return float(returns.mean())
-
-    def act(self, states: Any, add_noise: bool = True) -> Any:
-        """Raw actions for raw observations: one agent's, or a row for each agent."""
-        rows = as_array(states)
-        if add_noise:
-            actions = self.choose(as_rows("states", rows, (self.num_agents, self.state_size)))
-        else:
-            actions = self.policy.act(rows)
-        return actions if np.ndim(states) > 1 else actions[0]
-
-    def step(
+    def count_step(
         self,
         states: Any,
         actions: Any,
@@ -158,53 +129,54 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
         *,
         truncated: Any = None,
         final: bool = False,
-    ) -> None:
-        """Take in one step of every agent.
+    ) -> Step:
+        """The first thing in `step`: checks its arguments, and moves the clock on.
 
         `truncated` says which episodes ran into a time limit. Unity then sends the next
         episode's first observation, so that transition is dropped, unless `final` says that
         `next_states` holds the episode's true last one.
         """
         rows = self.num_agents
+        told = dones.endings if isinstance(dones, Dones) and truncated is None else None
         step = Step(
             as_rows("states", states, (rows, self.state_size)),
             as_rows("actions", actions, (rows, self.action_width)),
             as_rows("rewards", rewards, (rows,)),
             as_rows("next_states", next_states, (rows, self.state_size)),
-            self._endings(dones, truncated, final),
+            self._endings(dones, truncated, final) if told is None else told,
         )
-        if self._continuity.is_broken_by(step):
-            self.reset()
-        self._continuity.expected = step.next_states.tobytes()
-        if torch.get_num_threads() == self.config.threads:
-            self.take(step)
-        else:
-            with torch_threads(self.config.threads):
-                self.take(step)
-
-    def take(self, step: Step) -> None:
-        """`step`, for our own loop, whose arrays need no checking."""
+        if told is None:  # a hand-written loop may start new episodes without a word
+            if self._continuity.is_broken_by(step):
+                self.reset()
+            self._continuity.expected = step.next_states.tobytes()
         self.steps += 1
         self.clock += self.clock_runs
         self._under_way = True
         add_to(self.returns, step.rewards)
-        updates, start = self.updates, perf_counter()
-        self.observe(step)
-        if self.updates > updates:
-            self.learning_seconds += perf_counter() - start
         if step.endings.tobytes() != self._no_endings:
             self._finish_episodes(step.endings != CONTINUES)
-
-    def reset(self) -> None:
-        """Say that new episodes begin, whether or not the last ones reported `done`."""
-        self._finish_episodes(slice(None))
+        return step
 
     def now(self, schedule: Schedule) -> float:
         """A schedule's present value."""
         return value_at(schedule, self.clock)
 
-    def record(self, **metrics: float) -> None:
-        for name, value in metrics.items():
+    def follow_schedule(self, optimizer: torch.optim.Optimizer, schedule: Schedule) -> None:
+        """Set the learning rate, unless it was given another: by hand, or by a torch scheduler."""
+        for group in optimizer.param_groups:
+            if group["lr"] == group.get("scheduled_lr", value_at(schedule, 0)):
+                group["lr"] = group["scheduled_lr"] = self.now(schedule)
+
+    def score(self, returns: np.ndarray) -> float:
+        """What `schedules_from_score` is compared with, when rows end with these returns."""
+        return float(returns.mean())
+
+    def record(self, **metrics: float | torch.Tensor) -> None:
+        """Each becomes a column of scores.csv. A loss that is not a number stops the run."""
+        for name, metric in metrics.items():
+            value = metric.item() if isinstance(metric, torch.Tensor) else float(metric)
+            if name.endswith("loss") and not math.isfinite(value):
+                raise DivergedError(f"A loss became {value}")
             total = self.sums.setdefault(name, [0.0, 0])
             total[0] += value
             total[1] += 1
@@ -215,11 +187,18 @@ class BaseAgent(Stateful, ABC, Generic[AnyConfig]):
         return {name: total / count for name, (total, count) in sums.items()}
 
     def saved_names(self) -> tuple[str, ...]:
-        parts = [name for name, part in vars(self).items() if hasattr(part, "state_dict")]
-        return (*parts, *self.saved)
+        parts = [
+            name
+            for name, part in vars(self).items()
+            if hasattr(part, "state_dict") or isinstance(part, SAVED_KINDS)
+        ]
+        return (*(name for name in parts if name not in FIXED), "sums", *self.saved)
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        super().load_state_dict(state)
+        for name in {*self.saved_names()} - state.keys():
+            raise ValueError(f"its agent had no {name}.")
+        for name, stored in state.items():
+            self.restore(name, stored)
         self._continuity.expected, self._under_way = None, False
 
     def _endings(self, dones: Any, truncated: Any, final: bool) -> np.ndarray:

@@ -24,13 +24,25 @@ class Step(NamedTuple):
     endings: np.ndarray  # int8 (agents,): one of the four above
 
 
-class Batch(NamedTuple):
-    """Transitions as the networks see them: through the view, or normalised."""
+class Dones(np.ndarray):
+    """Booleans, as in the course, that also tell how each row ended. `drlnd.train` gives these."""
 
-    features: torch.Tensor  # (batch, feature_size)
-    actions: torch.Tensor  # (batch, action_size), in the network's own frame
+    endings: np.ndarray | None = None  # None in anything that is computed from them
+
+    @classmethod
+    def of(cls, endings: np.ndarray) -> Dones:
+        dones = (endings != CONTINUES).view(cls)
+        dones.endings, dones.flags.writeable = endings, False
+        return dones
+
+
+class Batch(NamedTuple):
+    """Raw transitions of up to n steps each, as tensors."""
+
+    states: torch.Tensor  # (batch, state_size)
+    actions: torch.Tensor  # (batch, action_size), or (batch, 1) if discrete
     rewards: torch.Tensor  # (batch,): the discounted sum over the transition's k steps
-    next_features: torch.Tensor  # (batch, feature_size), k steps later
+    next_states: torch.Tensor  # (batch, state_size), k steps later
     discounts: torch.Tensor  # (batch,): gamma^k, or 0 after a true ending
     weights: torch.Tensor | None = None  # (batch,): importance weights, if drawn by priority
 
@@ -50,6 +62,15 @@ def as_rows(name: str, values: Any, shape: tuple[int, ...], dtype: type = np.flo
             f"needs {shape}: give all agents' rows in one call, and set num_agents to match."
         )
     return array.reshape(shape)
+
+
+def check_rows(shape: tuple[int, ...], num_agents: int) -> None:
+    """Exploring takes a row for every agent; or, if there is one agent, its row alone."""
+    if (rows := shape[0] if len(shape) > 1 else 1) != num_agents:
+        raise ValueError(
+            f"act() was given {rows} rows to explore with, but the agent was built with "
+            f"num_agents={num_agents}: give all agents' rows in one call, and set it to match."
+        )
 
 
 @cache

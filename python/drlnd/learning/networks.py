@@ -1,37 +1,11 @@
-"""Building networks, and the target copies that trail them."""
+"""What an agent does with whole networks: seeding them, copying them, and looking inside."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import pairwise
-from typing import Generic, Literal, TypeVar
-from weakref import WeakKeyDictionary
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 import torch
 from torch import Tensor, nn
-
-from drlnd.learning.policy import Network
-
-Norm = Literal["batch", "layer"]
-AnyNetwork = TypeVar("AnyNetwork", bound=Network)
-_batch_norms: WeakKeyDictionary[nn.Module, list[nn.BatchNorm1d]] = WeakKeyDictionary()
-
-
-def hidden_layers(
-    sizes: Sequence[int],
-    norm: Norm | None = None,
-    activation: type[nn.Module] = nn.ReLU,
-    linear: Callable[[int, int], nn.Module] = nn.Linear,
-) -> list[nn.Module]:
-    """Activated linear layers through `sizes`. Only the first is normalised."""
-    layers: list[nn.Module] = []
-    for inputs, outputs in pairwise(sizes):
-        layers += [linear(inputs, outputs), activation()]
-    if layers and norm == "layer":
-        layers.insert(1, nn.LayerNorm(sizes[1]))  # before the activation
-    if layers and norm == "batch":
-        layers.insert(2, nn.BatchNorm1d(sizes[1]))  # after it
-    return layers
 
 
 @contextmanager
@@ -43,40 +17,56 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 @contextmanager
-def running_statistics(network: nn.Module) -> Iterator[None]:
-    """Inside, batch norm uses its running statistics, and does not move them."""
-    norms = _batch_norms.get(network)
-    if norms is None:  # walking a network takes as long as running it
-        found = (layer for layer in network.modules() if isinstance(layer, nn.BatchNorm1d))
-        norms = _batch_norms[network] = list(found)
-    for norm in norms:
-        norm.eval()
+def evaluating(network: nn.Module) -> Iterator[None]:
+    """Inside, dropout is off, and batch norm uses its running statistics without moving them."""
+    training = [module for module in network.modules() if module.training]
+    for module in training:
+        module.training = False
     try:
         yield
     finally:
-        for norm in norms:
-            norm.train()
+        for module in training:
+            module.training = True
 
 
-class Target(Generic[AnyNetwork]):
-    """Keeps `network`, a frozen copy that trails the one being trained."""
-
-    def __init__(self, local: AnyNetwork) -> None:
-        shared = {id(local.translator): local.translator}
-        self.network = copy.deepcopy(local, shared).requires_grad_(False).eval()
-        self._trailing, self._leading = _floats(self.network), _floats(local)
-        # Weights loaded into the local network must not be trained towards an untrained target.
-        local.register_load_state_dict_post_hook(self._catch_up)
-
-    def follow(self, tau: float) -> None:
-        """target <- target + tau (local - target), running statistics included."""
-        with torch.no_grad():
-            torch._foreach_lerp_(self._trailing, self._leading, tau)
-
-    def _catch_up(self, *hook_arguments: object) -> None:
-        self.follow(1.0)
+@contextmanager
+def linear_outputs(network: nn.Module) -> Iterator[list[Tensor]]:
+    """Inside, a list gathers the output of each linear layer that runs."""
+    outputs: list[Tensor] = []
+    with ExitStack() as hooks:
+        for layer in network.modules():
+            if isinstance(layer, nn.Linear):
+                hooks.enter_context(
+                    layer.register_forward_hook(lambda *call: outputs.append(call[2]))
+                )
+        yield outputs
 
 
-def _floats(network: nn.Module) -> list[Tensor]:
+def trainable(optimizer: torch.optim.Optimizer) -> list[Tensor]:
+    """The parameters that it moves. A student may have frozen some."""
+    return [it for group in optimizer.param_groups for it in group["params"] if it.requires_grad]
+
+
+def weights(network: nn.Module) -> list[Tensor]:
+    """The parameters, and the running statistics of batch norm."""
     tensors = [*network.parameters(), *network.buffers()]
     return [tensor for tensor in tensors if tensor.is_floating_point()]
+
+
+def target_of[Local: nn.Module](local: Local) -> Local:
+    """A frozen copy, to trail behind. The two share one `translator`, if they have one."""
+    translator = getattr(local, "translator", None)
+    target = copy.deepcopy(local, {id(translator): translator} if translator else {})
+    # Weights loaded into the local network must not be trained towards an untrained target.
+    local.register_load_state_dict_post_hook(_CatchUp(target))
+    return target.requires_grad_(False).eval()
+
+
+class _CatchUp:
+    def __init__(self, target: nn.Module) -> None:
+        self.target = target
+
+    @torch.no_grad()
+    def __call__(self, local: nn.Module, keys: object) -> None:
+        for trailing, leading in zip(weights(self.target), weights(local), strict=True):
+            trailing.copy_(leading)

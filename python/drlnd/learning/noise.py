@@ -3,6 +3,7 @@
 import numpy as np
 from numba import njit
 
+from drlnd.learning.experience import check_rows
 from drlnd.stateful import Stateful
 
 
@@ -14,23 +15,31 @@ class OrnsteinUhlenbeck(Stateful):
 
     saved = ("value",)
 
-    def __init__(self, shape: tuple[int, int], theta: float, random: np.random.Generator) -> None:
-        self.theta, self.random = theta, random
-        self.value = np.zeros(shape, np.float32)
+    def __init__(
+        self, rows: int, reach: np.ndarray, theta: float, random: np.random.Generator
+    ) -> None:
+        """`reach` is half of each action's range: what a noise of 1 stands for."""
+        self.reach, self.theta, self.random = reach, theta, random
+        self.value = np.zeros((rows, len(reach)), np.float32)
 
-    def sample(self, sigma: float) -> np.ndarray:
+    def sample(self, shape: tuple[int, ...], sigma: float) -> np.ndarray:
+        """The next value, for actions of that shape."""
+        check_rows(shape, len(self.value))
         # Normal draws. The course's template draws from [0, 1), which biases every action by +0.67.
-        draws = self.random.standard_normal(self.value.shape, np.float32)
-        _drift(self.value, 1 - self.theta, sigma, draws)
+        draws = self.random.standard_normal(shape, np.float32)
+        _drift(self.value, 1 - self.theta, sigma, self.reach, draws)
         return draws
 
-    def reset(self, arms: np.ndarray | slice) -> None:
+    def reset(self, arms: np.ndarray | slice = slice(None)) -> None:
         self.value[arms] = 0
 
 
 @njit(cache=True)
-def _drift(value: np.ndarray, kept: float, sigma: float, draws: np.ndarray) -> None:
-    """Both arrays become the new value."""
-    old, new = value.ravel(), draws.ravel()
-    for at in range(len(old)):
-        old[at] = new[at] = np.float32(kept) * old[at] + np.float32(sigma) * new[at]
+def _drift(
+    value: np.ndarray, kept: float, sigma: float, reach: np.ndarray, draws: np.ndarray
+) -> None:
+    """`value` moves on, and `draws` become it, in the actions' units."""
+    rows = draws.reshape(value.shape)
+    for row, part in np.ndindex(value.shape):
+        value[row, part] = np.float32(kept) * value[row, part] + np.float32(sigma) * rows[row, part]
+        rows[row, part] = reach[part] * value[row, part]

@@ -1,18 +1,16 @@
-"""What the agents that learn from a replay buffer share: when to learn, and from what."""
+"""What the agents that learn from a replay buffer share: its settings, and when to learn."""
 
-from abc import abstractmethod
-from typing import Annotated, Any, Self, TypeVar
+import math
+from typing import Annotated, Self
 
-import torch
 from pydantic import Field, model_validator
-from torch import Tensor
 
 from drlnd.learning.agent import BaseAgent, BaseConfig
-from drlnd.learning.experience import Batch, Step
 from drlnd.learning.prioritised_replay import PrioritisedReplay
-from drlnd.learning.replay import ReplayBuffer, Sample
+from drlnd.learning.replay import ReplayBuffer
 from drlnd.learning.schedule import PeriodSchedule, ShareSchedule
 from drlnd.settings import BatchSize, Count, Positive, Share, Whole
+from drlnd.stateful import Stateful
 
 Steps = Annotated[int, Field(ge=1, le=1000)]
 
@@ -52,79 +50,37 @@ class OffPolicyConfig(BaseConfig):
         return self
 
 
-AnyConfig = TypeVar("AnyConfig", bound=OffPolicyConfig)
-
-
-class OffPolicyAgent(BaseAgent[AnyConfig]):
-    """Stores every step in `memory`, and calls `learn` on batches drawn from it."""
-
-    saved = (*BaseAgent.saved, "waited", "owed")
-
-    def __init__(self, state_size: int, action_size: int, **arguments: Any) -> None:
-        super().__init__(state_size, action_size, **arguments)
-        config = self.config
-        sizes = config.buffer_size, self.state_size, self.action_width
-        settings = config.pick("n_step", "gamma")
-        settings.update(num_agents=self.num_agents, random=self.random)
-        self.memory = (
-            PrioritisedReplay(*sizes, alpha=config.priority_alpha, **settings)
-            if config.prioritised
-            else ReplayBuffer(*sizes, **settings)
+def replay_buffer(agent: BaseAgent) -> ReplayBuffer:
+    """A uniform or a prioritised one, as the agent's settings ask."""
+    config = agent.config
+    sizes = config.buffer_size, agent.state_size, agent.action_width
+    settings = config.pick("n_step", "gamma") | {"num_agents": agent.num_agents}
+    if config.prioritised:
+        return PrioritisedReplay(
+            *sizes, alpha=config.priority_alpha, random=agent.random, **settings
         )
+    return ReplayBuffer(*sizes, random=agent.random, **settings)
+
+
+class Pace(Stateful):
+    """Spreads updates over the steps, in rounds."""
+
+    saved = ("waited", "owed")
+
+    def __init__(self) -> None:
         self.waited = 0  # steps since the last round
-        self.owed = 0.0  # updates, with the fraction left over from the last round
+        self.owed = 0.0  # the fraction of an update left over from it
 
-    @abstractmethod
-    def learn(self, batch: Batch) -> Tensor:
-        """Make one update, and return the errors, with the batch as their last axis."""
-
-    def observe(self, step: Step) -> None:
-        config = self.config
-        self.memory.add(step)
-        if self.memory.added < max(config.batch_size, config.learning_starts):
-            return
+    def updates_due(self, agent: BaseAgent, stored: int) -> int:
+        """Ask once at each step. None are due until enough transitions have been `stored`."""
+        config = agent.config
+        if stored < config.batch_size or stored < config.learning_starts:
+            return 0
         self.waited += 1
-        if self.waited >= self.now(config.update_every):
-            ratio = config.updates_per_transition
-            self.owed += ratio * self.waited * self.num_agents if ratio else 1
-            self.waited = 0
-            while self.owed > 1 - 1e-9:
-                self.owed -= 1
-                self.replay()
-
-    def replay(self) -> None:
-        """Learn from one batch."""
-        self.updates += 1
-        memory, config = self.memory, self.config
-        if isinstance(memory, PrioritisedReplay):
-            sample = memory.sample(config.batch_size, self.now(config.priority_beta))
-            errors = self.learn(self.translate(sample)).detach().abs()
-            memory.reprioritise(sample.slots, torch.atleast_2d(errors).mean(0).cpu().numpy())
-        else:
-            self.learn(self.translate(memory.sample(config.batch_size)))
-
-    def translate(self, sample: Sample) -> Batch:
-        """A raw sample as the networks see it. The normaliser learns from it on the way."""
-        translator = self.policy.translator
-        if translator.view and translator.view.mirror:
-            # Odd and even rows in turn: a draw by priority puts a transition in the same row.
-            half = slice(self.updates % 2, None, 2)
-            translator.view.mirror.reflect(
-                sample.states[half], sample.actions[half], sample.next_states[half]
-            )
-        if translator.normaliser:
-            translator.normaliser.update(sample.states)
-        arrays = [
-            translator.features(sample.states),
-            translator.outputs(sample.states, sample.actions),
-            sample.rewards * self.config.reward_scale,
-            translator.features(sample.next_states),
-            sample.discounts,
-        ]
-        if sample.weights is not None:
-            arrays.append(sample.weights)
-        return Batch(*(torch.as_tensor(array, device=self.device) for array in arrays))
-
-    def reset(self) -> None:
-        super().reset()
-        self.memory.close_windows()
+        if self.waited < agent.now(config.update_every):
+            return 0
+        ratio = config.updates_per_transition
+        self.owed += ratio * self.waited * agent.num_agents if ratio else 1
+        due = math.floor(self.owed + 1e-9)
+        self.waited, self.owed = 0, self.owed - due
+        return due

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import torch
 from numba import njit
 
 from drlnd.learning.experience import Step
@@ -37,9 +38,10 @@ class PrioritisedReplay(ReplayBuffer):
         weights = self.tree[self.capacity + slots] ** -beta
         return self.gather(slots)._replace(weights=(weights / weights.max()).astype(np.float32))
 
-    def reprioritise(self, slots: np.ndarray, errors: np.ndarray) -> None:
-        """`errors` are the samples' own, before any importance weight."""
-        priorities = (np.abs(errors).astype(np.float64) + LEAST_ERROR) ** self.alpha
+    def reprioritise(self, slots: np.ndarray, errors: Any) -> None:
+        """`errors` are before any importance weight: (batch,), or (critics, batch)."""
+        sizes = torch.as_tensor(errors).detach().cpu().double().abs()
+        priorities = (sizes.numpy().reshape(-1, len(slots)).mean(0) + LEAST_ERROR) ** self.alpha
         self.highest = max(self.highest, float(priorities.max()))
         _assign(self.tree, slots, priorities)
 

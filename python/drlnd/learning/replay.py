@@ -7,7 +7,7 @@ import psutil
 import torch
 from numba import njit
 
-from drlnd.learning.experience import CONTINUES, TERMINATED, UNSEEN, Step
+from drlnd.learning.experience import CONTINUES, TERMINATED, UNSEEN, Batch, Step
 from drlnd.stateful import Stateful
 
 # What a slot's link holds when it is not the slot of the same arm's next transition.
@@ -25,6 +25,10 @@ class Sample(NamedTuple):
     discounts: np.ndarray  # gamma^k, or 0 after a true ending
     slots: np.ndarray
     weights: np.ndarray | None = None  # importance weights, if drawn by priority
+
+    def to(self, device: torch.device) -> Batch:
+        arrays = self[:5] if self.weights is None else (*self[:5], self.weights)
+        return Batch(*(torch.as_tensor(array, device=device) for array in arrays))
 
 
 class ReplayBuffer(Stateful):
@@ -73,8 +77,12 @@ class ReplayBuffer(Stateful):
         """What is added next belongs to new episodes."""
         self.latest[:] = OPEN
 
-    def sample(self, batch_size: int) -> Sample:
+    def sample(self, batch_size: int, beta: float = 1.0) -> Sample:
+        """Every transition is as likely, so `beta` has no bias to undo."""
         return self.gather(self.random.integers(len(self), size=batch_size))
+
+    def reprioritise(self, slots: np.ndarray, errors: Any) -> None:
+        """Uniform replay takes no notice of errors."""
 
     def gather(self, slots: np.ndarray) -> Sample:
         windows = _gather(self.table, self.links, slots, self.state_size, self.n_step, self.gamma)

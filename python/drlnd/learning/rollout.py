@@ -1,13 +1,13 @@
 """The memory of an on-policy agent: the last few steps of every arm, used once and forgotten."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from drlnd.learning.experience import CONTINUES, TRUNCATED, Step
+from drlnd.learning.experience import CONTINUES, TRUNCATED, Step, check_rows
 from drlnd.stateful import Stateful
 
 MAX_TRANSITIONS = 2**20
@@ -36,8 +36,10 @@ class Rollout(Stateful):
     def __len__(self) -> int:
         return len(self.rewards)
 
-    def begin_step(self, states: np.ndarray, samples: np.ndarray, actions: np.ndarray) -> None:
+    def begin_step(self, states: Any, samples: np.ndarray, actions: np.ndarray) -> None:
         """Keep what the policy drew. Its `actions` are clipped, so they no longer tell."""
+        states = np.asarray(states, np.float32)
+        check_rows(states.shape, len(self.returns))
         self.states[self.filled], self.samples[self.filled] = states, samples
         self._played = states.tobytes(), np.asarray(actions, np.float32).tobytes()
 
@@ -64,19 +66,22 @@ class Rollout(Stateful):
 class Lesson(NamedTuple):
     """What is learnt from a rollout, or from a part of it. The first axis is the transition."""
 
-    features: Tensor  # what the actor saw
-    critic_features: Tensor  # the same, or the whole team's
-    samples: Tensor  # what it drew, unclipped
+    states: Tensor
+    samples: Tensor  # what the actor drew, unclipped
     log_probabilities: Tensor  # of those, under the policy that drew them
     advantages: Tensor
-    targets: Tensor  # for the critic, in its own unit
+    returns: Tensor  # the critic's targets
 
-    def minibatches(self, size: int, random: np.random.Generator) -> Iterator["Lesson"]:
-        """One epoch, shuffled, in equal parts as near to `size` as can be."""
-        count = len(self.targets)
-        order = torch.as_tensor(random.permutation(count), device=self.targets.device)
-        for rows in order.tensor_split(max(1, round(count / size))):
-            yield self.pick(rows)
+    def minibatches(
+        self, size: int, random: np.random.Generator, team_size: int
+    ) -> Iterator[Lesson]:
+        """One epoch, shuffled, in equal parts as near to `size` as can be. Teams stay together."""
+        teams = random.permutation(len(self.states) // team_size)
+        parts = min(len(teams), max(1, round(len(self.states) / size)))
+        for part in np.array_split(teams, parts):
+            yield self.pick(part, team_size)
 
-    def pick(self, rows: Tensor) -> "Lesson":
-        return Lesson(*(column.index_select(0, rows) for column in self))
+    def pick(self, teams: np.ndarray, team_size: int) -> Lesson:
+        rows = (teams[:, None] * team_size + np.arange(team_size)).ravel()
+        index = torch.as_tensor(rows, device=self.states.device)
+        return Lesson(*(column.index_select(0, index) for column in self))

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import Blend
 
-from drlnd.files import picture_path, write_bytes
+from drlnd.files import output_path, write_bytes
 from drlnd.tasks.drawing import DRAWINGS, Recording, style
 
 EXACT_COLOURS, MIXED_COLOURS = 16, 56
@@ -38,7 +38,7 @@ class Animation:
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Writes a .gif, an animated .png or a .webp, whole or not at all."""
-        path = picture_path(path, FORMATS)
+        path = output_path(path, FORMATS)
         data = self._encode(path.suffix.lower())
         path.parent.mkdir(parents=True, exist_ok=True)
         write_bytes(path, data)

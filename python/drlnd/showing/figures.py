@@ -1,20 +1,18 @@
 """What all our matplotlib figures share. They need neither pyplot nor a screen."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from matplotlib.artist import Artist
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.text import Text
+lazy from matplotlib.ticker import MaxNLocator
 
 from drlnd.files import write_bytes
-
-if TYPE_CHECKING:
-    from matplotlib.artist import Artist
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-    from matplotlib.text import Text
 
 COLOURS = ("#1f6fc5", "#e8710a", "#1a9467", "#c8377d", "#7a55c7", "#a07a12", "#0fa3b5", "#c7352b")
 FAINT = "#b4b9c0"
@@ -23,7 +21,6 @@ FORMATS = (".png", ".svg", ".pdf", ".eps", ".jpg", ".jpeg", ".tiff", ".webp")
 
 
 def new_figure(width: float, height: float) -> Figure:
-    from matplotlib.figure import Figure
 
     figure = Figure(figsize=(width, height), layout="constrained")
     # Jupyter only learns to show figures when pyplot makes one, which this never does.
@@ -33,7 +30,6 @@ def new_figure(width: float, height: float) -> Figure:
 
 def finish_axes(axes: Axes, ticks: int = 8) -> None:
     """Whole episodes along the bottom, and a faint grid."""
-    from matplotlib.ticker import MaxNLocator
 
     axes.set_xlabel("Episode")
     axes.set_xlim(0, max(axes.get_xlim()[1], 2))

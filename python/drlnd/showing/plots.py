@@ -1,13 +1,15 @@
 """The learning curves and metrics of runs."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
+lazy from matplotlib.artist import Artist
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.lines import Line2D
 
 from drlnd.showing.figures import (
     COLOURS,
@@ -19,11 +21,6 @@ from drlnd.showing.figures import (
     set_title,
 )
 from drlnd.tasks.task import WINDOW
-
-if TYPE_CHECKING:
-    from matplotlib.artist import Artist
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 LINE_STYLES = ("-", "--", "-.")  # for when the colours run out
 MOST_NAMED = len(COLOURS) * len(LINE_STYLES)  # further runs look like earlier ones
@@ -52,7 +49,6 @@ def running_average(scores: Sequence[float] | np.ndarray, window: int = WINDOW) 
 
 def plot_scores(*runs: History, previous: History | None = None) -> Figure:
     """Each run's scores and 100-episode average against the target, with `previous` behind."""
-    from matplotlib.lines import Line2D
 
     figure = new_figure(8, 4.2 + 0.22 * min(len(runs), MOST_NAMED + 1))
     axes = figure.subplots()

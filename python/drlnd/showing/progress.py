@@ -6,19 +6,42 @@ from collections import deque
 from collections.abc import Sequence
 from statistics import median_low
 from time import monotonic
-from typing import Self
 
 import numpy as np
+lazy from IPython.display import display
+lazy from tqdm import tqdm
 
 from drlnd.showing.live_curve import live_curve
 from drlnd.showing.plots import History, running_average
 from drlnd.tasks.task import WINDOW
+from drlnd.training.callbacks import Callback
+lazy from drlnd.training.loop import Training
 
+STEPS_BETWEEN_LOOKS = 1000  # at the clock, within an episode
 REFRESH_SECONDS = 0.5
 MOST_OVERHEAD = 0.02  # refreshing slows down before it takes more of the run's time than this
 FORECAST_EPISODES = 20_000
 # The first episodes say little of the pace: code is still being loaded, and agents learn most.
 SETTLING_EPISODES, SETTLING_SECONDS = 10, 10
+
+
+class ShowProgress(Callback):
+    """The live curve, bar or lines of a run."""
+
+    def on_start(self, training: Training) -> None:
+        self._progress = Progress(
+            training.run, training.limit, training.until, training.recipe.steps
+        )
+
+    def on_step(self, training: Training) -> None:
+        if training.steps % STEPS_BETWEEN_LOOKS == 0:
+            self._progress.update(training.steps)
+
+    def on_episode(self, training: Training) -> None:
+        self._progress.update(training.steps)
+
+    def on_end(self, training: Training) -> None:
+        self._progress.close()
 
 
 class Progress:
@@ -32,8 +55,6 @@ class Progress:
         steps: int | None = None,
     ) -> None:
         self.run, self.episodes, self.until, self.steps = run, episodes, until, steps
-
-    def __enter__(self) -> Self:
         self._started = self._next_refresh = monotonic()
         self._first_update: tuple[float, int] | None = None
         self._steps_per_second = 0.0
@@ -45,7 +66,6 @@ class Progress:
             self._view = _Notebook(self.run)
         else:
             self._view = _Terminal(self.run) if sys.stderr.isatty() else _Log()
-        return self
 
     def update(self, steps: int) -> None:
         """Notes the environment steps so far. Cheap enough to call after every episode."""
@@ -62,7 +82,7 @@ class Progress:
             self._refresh(steps)
             self._next_refresh = now + max(REFRESH_SECONDS, (monotonic() - now) / MOST_OVERHEAD)
 
-    def __exit__(self, *exception: object) -> None:
+    def close(self) -> None:
         self._view.close(self._describe(f"took {duration(monotonic() - self._started)}"))
 
     def _refresh(self, steps: int) -> None:
@@ -147,7 +167,6 @@ class _Terminal:
     """One line, rewritten in place, with a bar that fills towards the expected last episode."""
 
     def __init__(self, run: History) -> None:
-        from tqdm import tqdm
 
         self._run = run
         self._bar = tqdm(total=1, bar_format="{desc} {bar}", dynamic_ncols=True, leave=False)
@@ -165,7 +184,6 @@ class _Notebook:
     """One output, replaced in place. Its plain text serves wherever SVG is not shown."""
 
     def __init__(self, run: History) -> None:
-        from IPython.display import display
 
         self._run = run
         self._handle = display(self._bundle("starting", WINDOW), raw=True, display_id=True)

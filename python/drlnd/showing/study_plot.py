@@ -1,22 +1,21 @@
 """A study's figure: a panel for each factor, and in it a median and a band for each value."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy from matplotlib import colormaps
+lazy from matplotlib.artist import Artist
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.lines import Line2D
+lazy from matplotlib.patches import Patch
 
 from drlnd.showing.figures import COLOURS, DARK, add_legend, finish_axes, new_figure, set_title
 from drlnd.showing.plots import running_average
 from drlnd.studies.intervals import SMOOTHING
 from drlnd.studies.results import Outcome, Study
-
-if TYPE_CHECKING:
-    from matplotlib.artist import Artist
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 MAX_NAMED = 12  # values in a legend
 
@@ -43,8 +42,6 @@ def band(curves: Sequence[np.ndarray]) -> Band:
 
 def plot_study(*studies: Study) -> Figure:
     """One figure, with a panel for each factor of each study."""
-    from matplotlib.lines import Line2D
-    from matplotlib.patches import Patch
 
     if not studies or not all(isinstance(study, Study) for study in studies):
         raise TypeError("plot_study needs one or more studies, from drlnd.study or load_study.")
@@ -99,7 +96,6 @@ def _in_order(values: list[str]) -> list[str]:
 
 
 def _draw_panel(axes: Axes, panel: Panel) -> None:
-    from matplotlib import colormaps
 
     count = len(panel.runs)
     colours = COLOURS if count <= len(COLOURS) else colormaps["viridis"](np.linspace(0, 0.9, count))

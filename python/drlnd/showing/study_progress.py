@@ -1,22 +1,37 @@
-"""Progress of a study: a line for each run as it ends, which suits a log and a notebook alike."""
+"""Showing a study: a line for each run as it ends, and the figure in its folder."""
 
+from importlib import import_module
 from time import monotonic
 
-from drlnd.running.run import in_episodes
+from drlnd.showing.figures import save_figure
 from drlnd.showing.progress import duration
+from drlnd.showing.study_plot import plot_study
 from drlnd.studies.grid import Variant
 from drlnd.studies.intervals import describe
 from drlnd.studies.results import Outcome, Study
+from drlnd.training.run import in_episodes
+
+FIGURE = "study.png"
 
 
-class StudyProgress:
-    def __init__(self, study: Study, to_do: int) -> None:
+class ShowStudy:
+    def __init__(self, progress: bool) -> None:
+        self.progress = progress
+
+    def on_start(self, study: Study, to_do: int) -> None:
         self.plan, self.to_do, self.done, self.started = study.plan, to_do, 0, monotonic()
         self.total = len(self.plan.variants) * len(self.plan.seeds)
-        kept = f"{self.total - to_do} of {self.total} runs are already in {study.folder}"
-        print(f"{kept}; {to_do} to go.", flush=True)
+        if self.progress:
+            kept = f"{self.total - to_do} of {self.total} runs are already in {study.folder}"
+            print(f"{kept}; {to_do} to go.", flush=True)
+        import_module("matplotlib.figure")  # now, not when every worker is idle
 
-    def add(self, variant: Variant, run: Outcome) -> None:
+    def on_end(self, study: Study) -> None:
+        save_figure(plot_study(study), study.folder / FIGURE)
+
+    def on_run(self, variant: Variant, run: Outcome) -> None:
+        if not self.progress:
+            return
         self.done += 1
         left = self.to_do - self.done
         if run.failed:

@@ -1,35 +1,37 @@
 """A run's scores and metrics, logged for TensorBoard."""
 
 import math
-from typing import Self
+from importlib.util import find_spec
 
-from drlnd.running.run import Run
+lazy from torch.utils.tensorboard import SummaryWriter
 
-
-def summary_writer() -> type:
-    try:
-        from torch.utils.tensorboard import SummaryWriter
-    except ImportError:
-        raise ValueError("The tensorboard setting needs `pip install tensorboard`.") from None
-    return SummaryWriter
+from drlnd.training.callbacks import Callback
+from drlnd.training.run import Run
+lazy from drlnd.training.loop import Training
 
 
-class TensorBoard:
-    def __init__(self, run: Run) -> None:
-        self.run, self.logged = run, len(run.scores)
+class TensorBoard(Callback):
+    """Writes to the folder `tensorboard` inside the run's."""
 
-    def __enter__(self) -> Self:
+    def __init__(self) -> None:
+        if not find_spec("tensorboard"):
+            raise ValueError("Logging for TensorBoard needs `pip install tensorboard`.")
+
+    def on_start(self, training: Training) -> None:
+        self.logged = len(training.run.scores)
         # What a killed run logged after its last save is played again, so it is purged.
-        folder = self.run.folder / "tensorboard"
-        self.writer = summary_writer()(folder, purge_step=self.logged + 1)
-        return self
+        self.writer = SummaryWriter(training.folder / "tensorboard", purge_step=self.logged + 1)
 
-    def update(self, steps: int) -> None:
-        for name, values in {"score": self.run.scores, **self.run.metrics}.items():
-            for episode, value in enumerate(values[self.logged :], self.logged + 1):
-                if not math.isnan(value):
-                    self.writer.add_scalar(name, value, episode)
-        self.logged = len(self.run.scores)
+    def on_step(self, training: Training) -> None:
+        self._log(training.run)  # not sooner, so that other callbacks' metrics are in
 
-    def __exit__(self, *exception: object) -> None:
+    def on_end(self, training: Training) -> None:
+        self._log(training.run)
         self.writer.close()
+
+    def _log(self, run: Run) -> None:
+        while self.logged < len(run.scores):
+            for name, values in {"score": run.scores, **run.metrics}.items():
+                if not math.isnan(value := values[self.logged]):
+                    self.writer.add_scalar(name, value, self.logged + 1)
+            self.logged += 1

@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import loky
+lazy from distributed import Client
 
 from drlnd.studies.worker import warm_up
 from unityagents.guard import guard
@@ -117,10 +118,8 @@ def _quiet_client() -> Iterator[None]:
 
 def _connect(scheduler: str) -> Any:
     try:
-        from distributed import Client
+        return Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except ImportError:
         raise ValueError("A scheduler needs Dask: pip install distributed.") from None
-    try:
-        return Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ConnectionError(f"No Dask scheduler answers at {scheduler!r}: {error}.") from None

@@ -11,8 +11,8 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from drlnd.running.recipe import Recipe
 from drlnd.settings import Seed, Settings, as_typed
+from drlnd.training.recipe import Recipe
 
 MAX_RUNS = 10_000
 TOO_MANY = f"A study is limited to {MAX_RUNS:,} runs (variants times seeds); split this one."

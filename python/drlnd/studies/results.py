@@ -4,20 +4,19 @@ import math
 import statistics
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import ConfigDict
 
 from drlnd.files import user_path
-from drlnd.running.stored_json import read_json
 from drlnd.settings import Settings
 from drlnd.studies import tables
 from drlnd.studies.grid import Plan, Variant
 from drlnd.studies.intervals import SMOOTHING, estimate
+from drlnd.training.stored_json import read_json
 
 PLAN, OUTCOMES = "study.json", "outcomes"
 MAX_FILE_BYTES = 100_000_000
-Record = TypeVar("Record", bound=Settings)
 
 
 class Outcome(Settings):
@@ -130,7 +129,7 @@ def gather(folder: Path, plan: Plan) -> Study:
     return Study(folder, plan, outcomes)
 
 
-def _read(kind: type[Record], path: Path) -> Record:
+def _read[Record: Settings](kind: type[Record], path: Path) -> Record:
     fields = read_json(path, MAX_FILE_BYTES)
     try:
         return kind(**fields)

@@ -3,45 +3,44 @@
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import AbstractContextManager, suppress
-from importlib import import_module
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, Protocol
 
 from drlnd.files import check_writable, user_path
-from drlnd.running.folder import RUNS, locked, new_folder
-from drlnd.running.interruption import Interruption
-from drlnd.running.presets import find_preset
 from drlnd.settings import as_typed
-from drlnd.showing.study_progress import StudyProgress
 from drlnd.studies import grid, worker, writing
 from drlnd.studies.executors import open_executor
 from drlnd.studies.grid import Plan, Variant
 from drlnd.studies.results import PLAN, Outcome, Study, gather, is_study, read_plan
+from drlnd.training.folder import RUNS, locked, new_folder
+from drlnd.training.interruption import Interruption
+from drlnd.training.presets import find_preset
 
 
-def study(
+class Watcher(Protocol):
+    """Is told how a study goes, while its folder is locked."""
+
+    def on_start(self, study: Study, to_do: int) -> None: ...
+    def on_run(self, variant: Variant, run: Outcome) -> None: ...
+    def on_end(self, study: Study) -> None: ...
+
+
+def run_study(
     preset: str,
-    vary: Mapping[str, Iterable[Any]] | None = None,
-    *,
-    seeds: Iterable[int] | str = (0, 1, 2),
-    one_at_a_time: bool = False,
-    out: str | Path | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    progress: bool = True,
-    **changes: Any,
+    vary: Mapping[str, Iterable[Any]],
+    changes: Mapping[str, Any],
+    seeds: Iterable[int] | str,
+    one_at_a_time: bool,
+    out: str | Path | None,
+    workers: int | None,
+    scheduler: str | None,
+    watcher: Watcher,
 ) -> Study:
-    """Train a preset with each combination of the values in `vary`, once for each seed.
-
-    With `one_at_a_time`, each value is tried on its own, beside the preset itself. `changes` apply
-    to every run. The runs use every core, or `workers` of them, or the cluster of a Dask
-    `scheduler`. Results go to `out`, by default runs/<preset>-study, and runs that are already
-    there are skipped. Ctrl+C, or a notebook's stop button, returns what has finished.
-    """
-    vary, seeds = {} if vary is None else vary, grid.read_seeds(seeds)
+    """As `drlnd.study` describes."""
+    seeds = grid.read_seeds(seeds)
     points = grid.expand(find_preset(preset), vary, changes, one_at_a_time, len(seeds))
-    folder = RUNS / f"{preset}-study" if out is None else user_path(out)
+    folder = RUNS / f"{preset.rpartition(':')[2]}-study" if out is None else user_path(out)
     claimed = claim(folder)
     with (
         Interruption() as stop,
@@ -69,10 +68,11 @@ def study(
             result = gather(folder, plan)
             writing.write_plan(result)
             try:
-                _run(result, recipes, executor, stop, progress)
+                _run(result, recipes, executor, stop, watcher)
             finally:
                 executor.shutdown(wait=False)
-                writing.write_reports(result)
+                writing.write_tables(result)
+                watcher.on_end(result)
     return result
 
 
@@ -92,7 +92,7 @@ def _run(
     recipes: dict[str, dict[str, Any]],
     executor: Executor,
     stop: Interruption,
-    show: bool,
+    watcher: Watcher,
 ) -> None:
     runs: dict[Future, tuple[Variant, dict[str, Any]]] = {}
     for seed in result.plan.seeds:  # seed by seed, so that half a study shows every variant
@@ -103,8 +103,7 @@ def _run(
                 recipe = recipes[variant.key] | {"seed": seed}
                 runs[executor.submit(worker.play, recipe)] = variant, recipe
 
-    progress = StudyProgress(result, len(runs)) if show else None
-    import_module("matplotlib.figure")  # now, not when every worker is idle
+    watcher.on_start(result, len(runs))
     for future in _as_completed(list(runs), stop):
         variant, recipe = runs[future]
         if isinstance(future.exception(), KeyboardInterrupt):
@@ -117,8 +116,7 @@ def _run(
         writing.write_run(result, variant, outcome)
         result.outcomes[variant.key, outcome.seed] = outcome
         del runs[future]
-        if progress:
-            progress.add(variant, outcome)
+        watcher.on_run(variant, outcome)
     result.interrupted = bool(runs)
 
 

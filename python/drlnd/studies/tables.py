@@ -45,7 +45,7 @@ class Row(NamedTuple):
 def as_text(rows: Sequence[Row]) -> str:
     cells = _cells(rows)
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in cells]
+    lines = ["  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in cells]
     return "\n".join([*lines, "", METHOD, *_failures(rows)])
 
 

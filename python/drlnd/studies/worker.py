@@ -8,16 +8,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from drlnd.running.folder import SUMMARY
-from drlnd.running.recipe import Recipe
-from drlnd.running.run import Run, load_run
+from drlnd.training.folder import SUMMARY
+from drlnd.training.recipe import Recipe
+from drlnd.training.run import Run, load_run
+lazy from drlnd.learning.agent import DivergedError
+lazy from drlnd.tasks.arena import open_arena
+lazy from drlnd.training.starting import make_agent, prepare_agent, start
 
 # torch's seed and thread count belong to the process, and a Dask worker may have several threads.
 _ONE_RUN = threading.Lock()
 
 
 def warm_up() -> None:
-    import_module("drlnd.running.training")
+    import_module("drlnd.training.starting")
 
 
 def explain(error: BaseException) -> str:
@@ -31,13 +34,11 @@ def resolve(recipes: list[Recipe]) -> list[dict[str, Any]]:
 
     A worker does this because it is where torch, the device and the environment have to be.
     """
-    from drlnd.running.training import make_agent, prepare_agent
-    from drlnd.tasks.arena import open_arena
 
     logging.getLogger("unityagents").setLevel(logging.WARNING)
     resolved, arenas = [], {}
     for recipe in recipes:
-        config = recipe.agent_type().config_type(**recipe.settings)
+        config = recipe.config()
         resolved.append(recipe.replace(settings=config.model_dump(mode="json")))
         if recipe.env is None:
             raise ValueError("A study needs an env that can be opened by name.")
@@ -51,15 +52,13 @@ def resolve(recipes: list[Recipe]) -> list[dict[str, Any]]:
 
 def play(recipe: dict[str, Any]) -> dict[str, Any]:
     """Train exactly as `drlnd train` does. Returns the fields of an `Outcome`."""
-    from drlnd import DivergedError
-    from drlnd.running.training import train_recipe
 
     logging.getLogger("unityagents").setLevel(logging.ERROR)  # `resolve` showed its notices
     status, cause = "finished", None
     with _ONE_RUN, TemporaryDirectory(prefix="drlnd-", ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch)
         try:
-            if train_recipe(Recipe(**recipe), folder, progress=False).interrupted:
+            if start(Recipe(**recipe), folder).interrupted:
                 raise KeyboardInterrupt  # a terminal's Ctrl+C reaches the workers too
         except DivergedError as error:
             # The rest of its message points to the folder, which is about to go.

@@ -1,19 +1,17 @@
-"""Writing a study's folder: a file for each run as it ends, and the reports once, at the end."""
+"""Writing a study's folder: a file for each run as it ends, and the tables once, at the end."""
 
 import json
 from collections.abc import Iterator
 from typing import Any
 
 from drlnd.files import write_bytes
-from drlnd.running.folder import SCORES
-from drlnd.running.stored_json import RUN_VERSION, write_json
-from drlnd.showing.figures import save_figure
-from drlnd.showing.study_plot import plot_study
 from drlnd.studies import tables
 from drlnd.studies.grid import Variant
 from drlnd.studies.results import OUTCOMES, PLAN, Outcome, Study, run_file
+from drlnd.training.folder import SCORES
+from drlnd.training.stored_json import RUN_VERSION, write_json
 
-TABLE, FIGURE = "table.csv", "study.png"
+TABLE = "table.csv"
 
 
 def write_plan(study: Study) -> None:
@@ -27,10 +25,9 @@ def write_run(study: Study, variant: Variant, outcome: Outcome) -> None:
     write_bytes(run_file(study.folder, variant, outcome.seed), f"{text}\n".encode())
 
 
-def write_reports(study: Study) -> None:
+def write_tables(study: Study) -> None:
     write_bytes(study.folder / SCORES, tables.csv_bytes(_episodes(study)))
     write_bytes(study.folder / TABLE, tables.as_csv(study.rows))
-    save_figure(plot_study(study), study.folder / FIGURE)
 
 
 def _episodes(study: Study) -> Iterator[list[Any]]:

@@ -45,6 +45,14 @@ class Arena:
         self.rows = self.env.num_envs
         self.shape: dict[str, Any] = _agent_shape(self.env) | {"team_size": self.task.team_size}
 
+    @property
+    def policy_settings(self) -> dict[str, Any]:
+        """What a checkpoint must say of the task, for an actor that knows nothing of it."""
+        size = self.shape["action_size"]
+        bounds = self.shape.get("action_bounds", ([-1.0] * size, [1.0] * size))
+        sizes = {name: self.shape[name] for name in ("state_size", "action_size", "discrete")}
+        return sizes | {"view": None, "action_bounds": list(bounds)}
+
     def snapshot(self) -> dict[str, np.ndarray] | None:
         """The whole state of a simulator. Nothing else can give one."""
         return self.unity.snapshot() if self.unity else None

@@ -1,10 +1,16 @@
-"""Views: task knowledge, as pure functions of what the real build also sends."""
+"""Views: task knowledge, as pure functions of what the real build also sends.
+
+A view is ordinary torch code, and part of the networks that use it.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 
 import numpy as np
+from torch import Tensor
+
+from drlnd.naming import find_named
 
 NAMES = ("reacher", "tennis", "banana")  # each is a module here that defines VIEW
 
@@ -26,20 +32,23 @@ class Mirror:
 
 @dataclass(frozen=True)
 class View:
-    """What the networks see in place of raw observations, and how their outputs become actions."""
+    """What the layers see in place of raw observations, and how their outputs become actions."""
 
-    name: str
     state_size: int
     action_size: int
-    feature_size: int
-    # float32 (rows, state_size) -> (rows, feature_size), each of a size near 1
-    features: Callable[[np.ndarray], np.ndarray]
+    # (rows, state_size) -> (rows, features), each of a size near 1
+    features: Callable[[Tensor], Tensor]
     # (rows, state_size) -> orthogonal (rows, action_size, action_size): action = frame @ output
-    frames: Callable[[np.ndarray], np.ndarray] | None = None
+    frames: Callable[[Tensor], Tensor] | None = None
     mirror: Mirror | None = None  # replay shows half of each batch in it
 
 
 def find_view(name: str) -> View:
-    if name not in NAMES:
-        raise ValueError(f"the views are {', '.join(NAMES)} and None")
-    return import_module(f"{__name__}.{name}").VIEW
+    """One of ours by its name, or anyone's as module:NAME."""
+    if name in NAMES:
+        return import_module(f"{__name__}.{name}").VIEW
+    if ":" not in name:
+        raise ValueError(f"the views are {', '.join(NAMES)}, None, and your own as module:NAME")
+    if not isinstance(view := find_named(name), View):
+        raise ValueError(f"{name} is not a drlnd.View")
+    return view

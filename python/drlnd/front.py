@@ -1,0 +1,121 @@
+"""The functions that run something and show it: each hands `showing`'s callbacks to the work."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from drlnd.files import user_path
+lazy from drlnd.showing.progress import ShowProgress
+lazy from drlnd.showing.study_progress import ShowStudy
+lazy from drlnd.showing.tensorboard import TensorBoard
+lazy from drlnd.studies.results import Study
+lazy from drlnd.studies.running import run_study
+lazy from drlnd.tasks.arena import Environment
+lazy from drlnd.training import starting
+lazy from drlnd.training.callbacks import AnyCallback, Callback, as_callback
+lazy from drlnd.training.calls import Epsilon
+lazy from drlnd.training.presets import find_preset
+lazy from drlnd.training.recipe import Recipe
+lazy from drlnd.training.run import Run
+
+
+def train(
+    env: Environment,
+    agent: Any,
+    *,
+    episodes: int | None = None,
+    steps: int | None = None,
+    score: float | None = None,
+    out: str | Path | None = None,
+    progress: bool = True,
+    callbacks: Iterable[AnyCallback] = (),
+    epsilon: Epsilon | None = None,
+    **options: Any,
+) -> Run:
+    """Train until the task is solved, or else until `episodes`, `steps` or an average `score`.
+
+    The agent is anything with the course's `act` and `step`. If its `act` takes `eps`, `epsilon`
+    gives that from the number of episodes played. `options` are the other fields of a `Recipe`.
+
+    The run is saved in `out`, by default a new folder under runs/. Ctrl+C, or a notebook's stop
+    button, saves the run and returns it.
+    """
+    recipe = starting.recipe_for(agent, episodes=episodes, steps=steps, score=score, **options)
+    shown = _with_ours(callbacks, recipe, progress)
+    return starting.start(recipe, out, shown, env=env, agent=agent, epsilon=epsilon)
+
+
+def train_preset(
+    preset: str,
+    *,
+    out: str | Path | None = None,
+    progress: bool = True,
+    callbacks: Iterable[AnyCallback] = (),
+    **changes: Any,
+) -> Run:
+    """Train a preset, with `changes` to its recipe (`seed`, `episodes`) or its agent's settings."""
+    recipe = find_preset(preset).with_changes(**changes)
+    return train_recipe(recipe, out, preset.rpartition(":")[2], progress, callbacks)
+
+
+def train_recipe(
+    recipe: Recipe,
+    out: str | Path | None = None,
+    name: str | None = None,
+    progress: bool = True,
+    callbacks: Iterable[AnyCallback] = (),
+) -> Run:
+    return starting.start(recipe, out, _with_ours(callbacks, recipe, progress), name=name)
+
+
+def resume(
+    folder: str | Path,
+    *,
+    env: Environment | None = None,
+    agent: Any = None,
+    episodes: int | None = None,
+    steps: int | None = None,
+    score: float | None = None,
+    progress: bool = True,
+    callbacks: Iterable[AnyCallback] = (),
+) -> Run:
+    """Continue a run, to its own goal or a new one. Counts include what was played before.
+
+    On a simulator the scores are exactly those of an unbroken run. The agent is `run.agent`. If
+    the first one was changed after it was built, give a new one with those changes as `agent`.
+    """
+    goal = {"episodes": episodes, "steps": steps, "score": score}
+    recipe = starting.saved_recipe(folder)
+    recipe = recipe.with_changes(**{key: goal[key] for key in goal if goal[key] is not None})
+    shown = _with_ours(callbacks, recipe, progress)
+    return starting.resume(user_path(folder), recipe, shown, env=env, agent=agent)
+
+
+def study(
+    preset: str,
+    vary: Mapping[str, Iterable[Any]] | None = None,
+    *,
+    seeds: Iterable[int] | str = (0, 1, 2),
+    one_at_a_time: bool = False,
+    out: str | Path | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = True,
+    **changes: Any,
+) -> Study:
+    """Train a preset with each combination of the values in `vary`, once for each seed.
+
+    With `one_at_a_time`, each value is tried on its own, beside the preset itself. `changes` apply
+    to every run. The runs use every core, or `workers` of them, or the cluster of a Dask
+    `scheduler`. Results go to `out`, by default runs/<preset>-study, and runs that are already
+    there are skipped. Ctrl+C, or a notebook's stop button, returns what has finished.
+    """
+    grid = {} if vary is None else vary, changes, seeds, one_at_a_time
+    return run_study(preset, *grid, out, workers, scheduler, ShowStudy(progress))
+
+
+def _with_ours(callbacks: Iterable[AnyCallback], recipe: Recipe, progress: bool) -> list[Callback]:
+    given = [as_callback(callback) for callback in callbacks]
+    ours = {TensorBoard: recipe.tensorboard, ShowProgress: progress}
+    wanted = [kind for kind in ours if ours[kind] and not any(type(it) is kind for it in given)]
+    return [*given, *(kind() for kind in wanted)]

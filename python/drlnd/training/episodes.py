@@ -1,0 +1,79 @@
+"""Stepping an environment, and scoring its episodes in the order in which they began."""
+
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from drlnd.learning.experience import Dones, add_to, as_rows, endings_of
+from drlnd.stateful import Stateful
+from drlnd.tasks.arena import Arena
+
+
+class Episodes(Stateful):
+    """Plays on all courts at once. A court is the rows that share one episode.
+
+    A short episode waits for the longer ones that began before it. Otherwise the latest 100
+    would be mostly short ones, and in Tennis short means lost.
+    """
+
+    saved = ("states", "returns", "playing", "finished", "begun", "taken")
+
+    def __init__(self, arena: Arena, seed: int) -> None:
+        self.env, self.task = arena.env, arena.task
+        self.courts = 1 if self.task.pooled else arena.rows // self.task.team_size
+        self.states = np.array(self.env.reset(seed=seed)[0], np.float32)
+        self.returns = np.zeros(arena.rows)
+        self.playing = list(range(self.courts))  # the number of each court's episode
+        self.finished: dict[int, tuple[int, float]] = {}  # by number: court and score
+        self.begun, self.taken = self.courts, 0
+        self.environment_seconds = 0.0
+        self.none_done = Dones.of(np.zeros(arena.rows, np.int8))
+
+    def step(
+        self, act: Callable[[np.ndarray], Any], learn: Callable[..., None] | None = None
+    ) -> bool:
+        """One step of every row. `learn` is called as `agent.step` is. True if all rows ended."""
+        states = self.states
+        actions = act(states)
+        start = perf_counter()
+        next_states, rewards, terminated, truncated, info = self.env.step(actions)
+        self.environment_seconds += perf_counter() - start
+        self.states = next_states = as_rows("next_states", next_states, states.shape)
+        add_to(self.returns, rewards)
+        dones = self.none_done
+        if True in terminated.tobytes() + truncated.tobytes():  # ten times as quick as `any`
+            terminated, truncated = terminated.astype(bool), truncated.astype(bool)
+            ended, final = terminated | truncated, "final_obs" in info
+            if final:
+                next_states = next_states.copy()
+                next_states[ended] = np.stack(info["final_obs"][ended])
+            dones = Dones.of(
+                endings_of(ended, truncated & ~terminated if final else truncated, final)
+            )
+        if learn:
+            learn(states, actions, rewards, next_states, dones)
+        if dones is self.none_done:
+            return False
+        self._score(ended)
+        return bool(ended.all())
+
+    def take(self) -> tuple[int, float] | None:
+        """The court and score of the oldest episode not yet taken, if it has finished."""
+        episode = self.finished.pop(self.taken, None)
+        self.taken += episode is not None
+        return episode
+
+    def restart(self, states: np.ndarray) -> None:
+        """The episodes under way are lost; their courts begin again from `states`."""
+        self.states, self.returns[:] = states, 0
+
+    def _score(self, dones: np.ndarray) -> None:
+        returns = self.returns.reshape(self.courts, -1)
+        for court in np.flatnonzero(dones.reshape(self.courts, -1).any(1)).tolist():
+            score = returns[court].mean() if self.task.pooled else returns[court].max()
+            self.finished[self.playing[court]] = court, float(score)
+            self.playing[court] = self.begun
+            self.begun += 1
+            returns[court] = 0

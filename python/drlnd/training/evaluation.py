@@ -1,0 +1,102 @@
+"""Scoring a policy, without noise or learning."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from drlnd.learning.threads import using_threads
+from drlnd.tasks.arena import Environment
+from drlnd.training.callbacks import Callback
+from drlnd.training.episodes import Episodes
+from drlnd.training.global_random import borrowed_global_state
+from drlnd.training.playing import Player, Request
+from drlnd.training.run import in_episodes
+lazy from drlnd.training.loop import Training
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    scores: list[float]
+    env: str  # where they were scored
+    view: str | None
+
+    @property
+    def mean(self) -> float:
+        return float(np.mean(self.scores))
+
+    @property
+    def deviation(self) -> float:
+        return float(np.std(self.scores))
+
+    def __repr__(self) -> str:
+        return (
+            f"Mean score {self.mean:.2f} (deviation {self.deviation:.2f}) over "
+            f"{in_episodes(self.scores)} on {self.env}, "
+            f"{f'with the {self.view}' if self.view else 'with no'} view"
+        )
+
+
+def evaluate(
+    env: Environment | None,
+    player: Player,
+    episodes: int = 100,
+    *,
+    seed: int = 0,
+    reset_parameters: dict[str, float] | None = None,
+    forward: str | None = None,
+) -> Evaluation:
+    """Score a policy. `seed` is for an environment given by name; None names the task's simulator.
+
+    Each court plays a fixed number of the episodes, so short ones are not favoured.
+    """
+    request = Request(
+        episodes=episodes, seed=seed, reset_parameters=reset_parameters, forward=forward
+    )
+    with request.game(env, player, train_mode=True) as (arena, act, view), using_threads(1):
+        played = Episodes(arena, request.seed)
+        each, extra = divmod(request.episodes, played.courts)
+        owed = [each + (court < extra) for court in range(played.courts)]
+        scores: list[float] = []
+        while len(scores) < request.episodes:
+            if not (episode := played.take()):
+                played.step(act)
+            elif owed[episode[0]]:
+                owed[episode[0]] -= 1
+                scores.append(episode[1])
+    return Evaluation(scores, arena.description, view)
+
+
+class EvaluateEvery(Callback):
+    """Every so many episodes, scores the agent without noise, as the metric `evaluation`.
+
+    It plays on a copy of the run's environment, from the same `seed` each time, so the run itself
+    is not changed. An environment that has no name cannot be copied: give a second one as `env`.
+    """
+
+    def __init__(
+        self,
+        every: int = 10,
+        episodes: int = 1,
+        *,
+        env: Environment | None = None,
+        seed: int = 10_000,
+    ) -> None:
+        if not (isinstance(every, int) and every >= 1):
+            raise ValueError(f"every must be a number of episodes, from 1 up, not {every!r}.")
+        self.every, self.env = every, env
+        self.request = Request(episodes=episodes, seed=seed, reset_parameters=None, forward=None)
+
+    def on_start(self, training: Training) -> None:
+        if not (self.env or training.arena.name):
+            raise ValueError(
+                "This environment cannot be opened again, so give EvaluateEvery an env."
+            )
+
+    def on_episode(self, training: Training) -> None:
+        if len(training.run.scores) % self.every:
+            return
+        parameters = None if self.env else training.recipe.reset_parameters
+        options = dict(self.request) | {"reset_parameters": parameters}
+        with borrowed_global_state():
+            result = evaluate(self.env or training.arena.name, training.agent, **options)
+        training.run.note(evaluation=result.mean)

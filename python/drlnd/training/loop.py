@@ -1,0 +1,203 @@
+"""The one training loop. It knows no algorithm and no task, and calls `reset`, `act` and `step`."""
+
+import math
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from drlnd.files import write_bytes
+from drlnd.learning.agent import DivergedError
+from drlnd.learning.threads import using_threads
+from drlnd.policies.tensor_file import write_tensors
+from drlnd.tasks.arena import Arena
+from drlnd.training import global_random
+from drlnd.training.callbacks import Callback
+from drlnd.training.calls import Calls
+from drlnd.training.episodes import Episodes
+from drlnd.training.folder import SCORES, STATE, SUMMARY
+from drlnd.training.interruption import Interruption
+from drlnd.training.keeper import Keeper
+from drlnd.training.recipe import Recipe
+from drlnd.training.run import Run
+from drlnd.training.stored_json import RUN_VERSION, write_json
+
+SAVE_SECONDS = 10  # or longer, so that saving a large buffer stays under SAVE_SHARE of the time
+SAVE_SHARE = 0.02
+REVIEW_STEPS = 1000  # the weights are looked at, and kept if they are sound, this often
+HISTORY = ("scores", "seconds", "steps", "metrics", "solved_episode")
+
+
+class Training:
+    """An agent, an arena and a folder, from which the same run can be continued."""
+
+    def __init__(self, arena: Arena, calls: Calls, recipe: Recipe, folder: Path) -> None:
+        self.arena, self.recipe, self.folder = arena, recipe, folder
+        self.calls, self.agent = calls, calls.agent
+        self.episodes = Episodes(arena, recipe.environment_seed)
+        self.run = Run(folder, arena.task.target, agent=self.agent)
+        self.steps, self.seconds = 0, 0.0
+        self.keeper = Keeper(calls, arena.policy_settings)
+        self._stopping, self._learning_seconds = False, 0.0
+        self._random: dict[str, Any] | None = None  # the global generators' state, if resumed
+        calls.reset()
+
+        # The 100-episode average, and the episode, at which to stop.
+        counted = recipe.episodes or recipe.steps
+        self.until = arena.task.target if recipe.score is None and not counted else recipe.score
+        usual = None if recipe.steps else arena.task.max_episodes
+        self.limit = min(filter(None, (recipe.episodes, recipe.max_episodes)), default=usual)
+
+    def stop(self) -> None:
+        """For a callback: end the run here, and save it."""
+        self._stopping = True
+
+    def train(self, callbacks: Sequence[Callback] = ()) -> Run:
+        """Play and learn until the goal is reached, or the user or a callback stops it."""
+        with ExitStack() as stack:
+            interruption = stack.enter_context(Interruption())
+            stack.enter_context(using_threads(self.recipe.settings.get("threads", 1)))
+            stack.enter_context(np.errstate(over="ignore", invalid="ignore"))  # see _give_up
+            if self.calls.is_ours:  # whatever a student adds to it then follows the seed too
+                stack.enter_context(global_random.borrowed_global_state())
+                global_random.seed_globally(self.recipe.seed)
+                if self._random:
+                    global_random.set_global_state(self._random)
+            if not self.steps:
+                self.save()
+            for callback in callbacks:
+                callback.on_start(self)
+                stack.callback(callback.on_end, self)
+            try:
+                self._play(interruption, callbacks)
+            except Exception as error:
+                self._give_up(error)
+            self.run.interrupted = interruption.requested
+            self.save()
+        return self.run
+
+    def _play(self, interruption: Interruption, callbacks: Sequence[Callback]) -> None:
+        calls, episodes, run = self.calls, self.episodes, self.run
+        last_step = self.recipe.steps or math.inf
+        before = self.seconds
+        start = time.perf_counter() - before
+        next_save = self.seconds + SAVE_SECONDS
+        finished = self._has_finished()
+        while not (finished or self._stopping or interruption.requested):
+            if episode := episodes.take():
+                run.add(episode[1], time.perf_counter() - start, self.steps, calls.metrics())
+                calls.episodes = len(run.scores)
+                for callback in callbacks:
+                    callback.on_episode(self)
+                finished = self._has_finished()
+            elif self.steps >= last_step:
+                break
+            else:
+                if episodes.step(calls.explore, self._learn):
+                    calls.reset()
+                self.steps += 1
+                for callback in callbacks:
+                    callback.on_step(self)
+                if self.steps % REVIEW_STEPS:
+                    continue
+                self.keeper.review(episodes.states, run.scores)
+            self.seconds = time.perf_counter() - start
+            if self.seconds >= next_save:
+                # Windows cannot replace a file that is open, in Excel say. A later save will.
+                with suppress(PermissionError):
+                    self.save()
+                spent = time.perf_counter() - start - self.seconds
+                next_save = self.seconds + max(SAVE_SECONDS, spent / SAVE_SHARE)
+        self.seconds = time.perf_counter() - start
+        parts = {"environment": episodes.environment_seconds, "learning": self._learning_seconds}
+        run.seconds_in = parts | {"acting": self.seconds - before - sum(parts.values())}
+        if interruption.requested:  # a review now could pick another best than an unbroken run does
+            self.keeper.keep_latest(episodes.states)
+        else:
+            self.keeper.review(episodes.states, run.scores)
+
+    def _learn(self, *transition: np.ndarray) -> None:
+        """Only storing a transition counts as acting, if the agent tells when it does more."""
+        updates, start = getattr(self.agent, "updates", math.nan), time.perf_counter()
+        self.calls.step(*transition)
+        if getattr(self.agent, "updates", math.nan) != updates:
+            self._learning_seconds += time.perf_counter() - start
+
+    def has_reached_goal(self) -> bool:
+        out_of_steps = self.steps >= (self.recipe.steps or math.inf)
+        return out_of_steps or self._has_finished()
+
+    def _has_finished(self) -> bool:
+        return self.run.has_reached(self.until) or len(self.run.scores) >= (self.limit or math.inf)
+
+    def _give_up(self, error: Exception) -> None:
+        """Keep what is still good. The state to resume from stays that of the last save."""
+        self._save_results()
+        if not (isinstance(error, DivergedError) or self._acts_badly()):
+            raise error
+        cause = error if isinstance(error, DivergedError) else "An action became nan"
+        raise DivergedError(
+            f"{cause} in episode {len(self.run.scores) + 1}, so training stopped; the last good "
+            f"weights are in {self.folder}, and lower learning rates may help."
+        ) from None
+
+    def _acts_badly(self) -> bool:
+        with suppress(Exception):  # the error that stopped the run is the one to show
+            return not np.isfinite(self.calls.play(self.episodes.states)).all()
+        return False
+
+    def save(self) -> None:
+        """The state goes first and in one file, so that it is whole whenever the process dies."""
+        keeper = self.keeper
+        keeper.keep_latest(self.episodes.states)
+        world = self.arena.snapshot() or {}
+        state = {
+            "version": RUN_VERSION,
+            "settings": self.recipe.settings,
+            "agent": self.agent.state_dict() if self.calls.is_ours else None,
+            "random": global_random.global_state(),
+            "episodes": self.episodes.state_dict(),
+            "timestep": self.calls.timestep,
+            "world": {name: torch.from_numpy(array) for name, array in world.items()},
+            "history": {name: getattr(self.run, name) for name in HISTORY},
+            "loop": (self.steps, self.seconds, keeper.best, keeper.best_score, keeper.reviewed),
+        }
+        write_tensors(self.folder / STATE, state)
+        self._save_results()
+
+    def _save_results(self) -> None:
+        for prefix, weights in (("checkpoint", self.keeper.latest), ("best", self.keeper.best)):
+            for name, state in weights.items():
+                write_tensors(self.folder / f"{prefix}_{name}.pth", state)
+        write_json(self.folder / SUMMARY, self.run.summary())
+        try:
+            write_bytes(self.folder / SCORES, self.run.table().encode())
+        except PermissionError:
+            raise PermissionError(
+                f"{self.folder / SCORES} cannot be replaced, as when Excel has it open; the rest "
+                "of the run is saved, so close it and resume the run to write it."
+            ) from None
+
+    def restore(self, state: dict[str, Any]) -> None:
+        for name, value in state["settings"].items():
+            if name not in ("device", "threads") and self.recipe.settings[name] != value:
+                raise ValueError(f"it has {name}={value}; to change settings, use start_from.")
+        fresh, keeper = self.episodes.states.copy(), self.keeper
+        self.agent.load_state_dict(state["agent"])
+        self.episodes.load_state_dict(state["episodes"])
+        for name in HISTORY:
+            setattr(self.run, name, state["history"][name])
+        self.steps, self.seconds, keeper.best, keeper.best_score, keeper.reviewed = state["loop"]
+        self._random, self.calls.timestep = state["random"], state.get("timestep", 0)
+        self.calls.episodes = len(self.run.scores)
+        unity = self.arena.unity
+        if unity and unity.simulator and state["world"]:
+            unity.restore({name: tensor.numpy() for name, tensor in state["world"].items()})
+        else:  # a real build or a Gymnasium task cannot be put back where it was
+            self.episodes.restart(fresh)
+            self.calls.reset()
+        keeper.keep_latest(self.episodes.states)

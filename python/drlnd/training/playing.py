@@ -1,0 +1,85 @@
+"""What scoring and watching share: finding who plays, and an arena that fits."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from os import PathLike
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from drlnd.learning.agent import BaseAgent
+from drlnd.policies.checkpoints import load_policy
+from drlnd.policies.network import Network
+from drlnd.policies.policy import Policy, best_actions
+from drlnd.policies.translator import Translator
+from drlnd.settings import Count, ResetParameters, Seed, Settings
+from drlnd.tasks.arena import Arena, Environment, open_arena
+from drlnd.tasks.task import task_with_sizes
+from drlnd.training.calls import Calls
+
+Player = Any  # an agent, its actor, a policy, a checkpoint's path or a run folder
+
+
+class Game(NamedTuple):
+    arena: Arena
+    act: Callable[[np.ndarray], Any]
+    view: str | None
+
+
+class Request(Settings):
+    episodes: Count = 1
+    seed: Seed
+    reset_parameters: ResetParameters | None
+    forward: str | None
+
+    @contextmanager
+    def game(self, env: Environment | None, player: Player, train_mode: bool) -> Iterator[Game]:
+        if isinstance(player, str | PathLike):
+            player = load_policy(player, self.forward)
+        settings = _settings(player)
+        options = {"train_mode": train_mode, "reset_parameters": self.reset_parameters}
+        with open_arena(env or _simulator(settings), self.seed, **options) as arena:
+            if "discrete" in settings:
+                _check_fits(arena, settings)
+            yield Game(arena, _acting(player, arena), settings.get("view"))
+
+
+def _settings(player: Player) -> Mapping[str, Any]:
+    """What a player says of its task. A course agent says little or nothing."""
+    if isinstance(player, BaseAgent):
+        return Translator.of(player).settings
+    if isinstance(player, Policy) or (isinstance(player, Network) and player.role == "actor"):
+        return player.settings
+    if not callable(getattr(player, "act", None)) or isinstance(player, type):
+        raise TypeError(f"Expected an agent, its actor or a checkpoint's path, not {player!r:.80}.")
+    return {name: getattr(player, name, None) for name in ("state_size", "action_size")}
+
+
+def _acting(player: Player, arena: Arena) -> Callable[[np.ndarray], Any]:
+    if isinstance(player, Policy):
+        return player.act
+    if isinstance(player, Network):
+        return partial(best_actions, player, player.settings)
+    return Calls(player, arena.shape).play
+
+
+def _simulator(settings: Mapping[str, Any]) -> str:
+    task = task_with_sizes(settings["state_size"], settings["action_size"])
+    if not (task and task.simulator):
+        raise ValueError("This policy is for none of the course's tasks, so name its environment.")
+    return task.simulator
+
+
+def _check_fits(arena: Arena, settings: Mapping[str, Any]) -> None:
+    sizes = settings["state_size"], settings["action_size"]
+    needed = arena.shape["state_size"], arena.shape["action_size"]
+    if sizes != needed:
+        task = task_with_sizes(*sizes)
+        raise ValueError(
+            f"This policy is for {task.name if task else 'another task'} ({sizes[0]} observations, "
+            f"{sizes[1]} actions), but {arena.description} has {needed[0]} and {needed[1]}."
+        )
+    arena.check_fits("This policy", discrete=settings["discrete"])
+    if not settings["discrete"]:
+        arena.check_fits("This policy", action_bounds=settings["action_bounds"])
