@@ -110,7 +110,7 @@ class Agent(BaseAgent[Config]):
         actions = predict(self.actor_local, states)  # actor_local(states), with no gradient
         if add_noise:
             actions += self.noise.sample(actions.shape, self.now(self.config.noise_sigma))
-        return actions.clip(self.low, self.high)
+        return self.clip(actions)
 
     def step(
         self, states: Any, actions: Any, rewards: Any, next_states: Any, dones: Any, **ending: Any
@@ -145,9 +145,7 @@ class Agent(BaseAgent[Config]):
             return errors
 
         # The actor moves towards the actions that the critic values most.
-        with networks.linear_outputs(
-            self.actor_local
-        ) as outputs:  # the last is what goes into tanh
+        with networks.linear_outputs(self.actor_local) as outputs:  # the last goes into tanh
             actions = self.actor_local(batch.states)
         with networks.evaluating(self.critic_local):
             value = self.critic_local(batch.states, actions).mean()
@@ -179,7 +177,7 @@ class Agent(BaseAgent[Config]):
             return actions
         draws = self.random.standard_normal(actions.shape, np.float32).clip(-2.5, 2.5)
         noisy = actions.cpu().numpy() + self.config.target_noise * self.reach * draws
-        return actions.new_tensor(noisy.clip(self.low, self.high))
+        return actions.new_tensor(self.clip(noisy))
 
     def clip_gradients(self, network: nn.Module) -> None:
         if self.config.max_gradient_norm:

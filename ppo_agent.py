@@ -100,7 +100,7 @@ class Agent(BaseAgent[Config]):
         elif add_noise:
             deviations = self.reach * np.exp(self.actor_local.log_deviation.tolist(), dtype="f")
             samples += deviations * self.random.standard_normal(samples.shape, np.float32)
-        actions = samples.argmax(-1) if self.discrete else samples.clip(self.low, self.high)
+        actions = samples.argmax(-1) if self.discrete else self.clip(samples)
         if add_noise:
             self.rollout.begin_step(
                 states, actions[..., None] if self.discrete else samples, actions

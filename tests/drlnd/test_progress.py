@@ -1,6 +1,7 @@
 import io
 import math
 import re
+from contextlib import closing
 from itertools import cycle
 from types import SimpleNamespace
 from xml.etree import ElementTree
@@ -26,7 +27,7 @@ def play(monkeypatch):
     def play(scores, seconds_each, episodes, until=None, earlier=(), stream=Terminal):
         monkeypatch.setattr("sys.stderr", stderr := stream())
         run = SimpleNamespace(scores=list(earlier), target=until)
-        with Progress(run, episodes, until) as shown:
+        with closing(Progress(run, episodes, until)) as shown:
             for score, seconds in zip(scores, cycle(np.ravel(seconds_each).tolist())):
                 clock.now += seconds
                 run.scores.append(score)

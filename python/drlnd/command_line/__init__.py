@@ -4,6 +4,7 @@ import gc
 import io
 import json
 import logging
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Sequence
@@ -125,6 +126,12 @@ def main(words: Sequence[str] | None = None) -> int:
 
 def program() -> int:
     """`main`, in a process of its own."""
-    # Importing torch makes half a million objects, which the collector would search again and again.
+    # Importing torch makes a million objects, which the collector would search again and again,
+    # and for two seconds more at exit.
     gc.set_threshold(1_000_000)
-    return main()
+    status = main()
+    gc.freeze()
+    # One of torch's C libraries takes those for leaks, and lists them once Python has ended.
+    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    return status

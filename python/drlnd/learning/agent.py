@@ -8,7 +8,7 @@ import torch
 from pydantic import AfterValidator, Field
 
 from drlnd.learning.continuity import Continuity
-from drlnd.learning.experience import CONTINUES, Dones, Step, add_to, as_rows, endings_of
+from drlnd.learning.experience import CONTINUES, Dones, Step, add_to, as_rows, clipped, endings_of
 from drlnd.learning.schedule import Schedule, value_at
 from drlnd.settings import Settings
 from drlnd.stateful import Stateful
@@ -19,9 +19,10 @@ MAX_AGENTS = 200_000
 Bounds = tuple[Any, Any]  # the lowest and the highest action: numbers, or one for each dimension
 SAVED_KINDS = int, float, np.generic, np.ndarray, torch.Tensor, np.random.Generator
 # What an agent is built with, and so need not save.
-FIXED = frozenset(
-    ["state_size", "action_size", "num_agents", "team_size", "random_seed", "low", "high", "reach", "discrete", "action_width", "_dones_are_time_limits", "_under_way"]
-)
+FIXED = """
+    state_size action_size action_width discrete low high reach num_agents team_size random_seed
+    _dones_are_time_limits _under_way
+""".split()
 
 
 class DivergedError(ArithmeticError):
@@ -156,6 +157,10 @@ class BaseAgent[AnyConfig: BaseConfig](Stateful):
         if step.endings.tobytes() != self._no_endings:
             self._finish_episodes(step.endings != CONTINUES)
         return step
+
+    def clip(self, actions: np.ndarray) -> np.ndarray:
+        """`np.clip` to the task's bounds."""
+        return clipped(actions, self.low, self.high)
 
     def now(self, schedule: Schedule) -> float:
         """A schedule's present value."""

@@ -90,3 +90,15 @@ def add_to(totals: np.ndarray, rewards: np.ndarray) -> None:
     """`totals += rewards`, which NumPy is slow at when their precisions differ."""
     for row in range(len(totals)):
         totals[row] += rewards[row]
+
+
+@njit(cache=True)
+def clipped(actions: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """NumPy's own takes five times as long over so few numbers. NaN stays NaN."""
+    result = actions.copy()
+    for row in result.reshape(-1, len(low)):
+        for part, value in enumerate(row):
+            row[part] = (
+                low[part] if value < low[part] else high[part] if value > high[part] else value
+            )
+    return result

@@ -11,6 +11,9 @@ from threadpoolctl import threadpool_limits
 def torch_threads(count: int) -> Iterator[None]:
     """Left to itself torch takes every core, which on a busy machine can be 100 times slower."""
     before = torch.get_num_threads()
+    if count == before:  # setting it is slow
+        yield
+        return
     torch.set_num_threads(count)
     try:
         yield

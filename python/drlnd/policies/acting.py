@@ -20,7 +20,7 @@ from drlnd.policies.graph import Graph
 from drlnd.policies.probes import agree, device_of, probes
 from drlnd.policies.program import Program
 from drlnd.policies.snapshot import Snapshot
-from drlnd.policies.tracing import UntraceableError, stands_for, trace, undisturbed
+from drlnd.policies.tracing import UntraceableError, trace, undisturbed
 
 CHECK_EVERY = 500  # calls; for a change that a snapshot cannot see
 MOST_CHANGES = 16  # a network that keeps changing is not worth tracing
@@ -42,11 +42,21 @@ def graph_of(network: nn.Module, sizes: Sequence[int], team_size: int = 1) -> Gr
     """The graph of `forward` as it is now. Raises `UntraceableError` if it has none."""
     shortcut = _shortcut(network)
     shortcut.refresh(network)
-    if isinstance(graph := shortcut.graph, Graph):
-        with undisturbed(network):
-            if not stands_for(graph, network, probes(sizes, 2 * team_size, network)):
-                shortcut.renew(network)
     return shortcut.traced(network, sizes, team_size)
+
+
+def check_graph(actor: nn.Module, state_size: int) -> None:
+    """Forget the graph if `forward` has changed in a way that no snapshot sees."""
+    shortcut = _shortcut(actor)
+    shortcut.refresh(actor)
+    if not isinstance(graph := shortcut.graph, Graph):
+        return
+    (states,) = probes([state_size], 16, actor)
+    with undisturbed(actor):
+        given = shortcut.program(states.numpy()) if shortcut.program else graph.run(states.clone())
+        same = agree(given, actor(states))
+    if not same:
+        shortcut.renew(actor)
 
 
 def is_fast(network: nn.Module) -> bool:

@@ -79,7 +79,7 @@ def load_weights(agent: object, path: str | PathLike) -> None:
     networks = networks_of(agent)
     states = _read_networks(path, list(networks))
     try:  # all or none
-        states = {name: _fitted(networks[name], state) for name, state in states.items()}
+        states = fitted_weights(agent, states)
     except ValueError as error:
         raise ValueError(f"{path} does not fit this agent. {error}") from None
     for name, state in states.items():
@@ -91,6 +91,14 @@ def saved_config[Config: BaseConfig](config_type: type[Config], path: str | Path
     states = _read_networks(path, ["actor", "critic"]).values()
     saved = {name: it for state in states for name, it in record_of(state)["settings"].items()}
     return config_type(**{name: saved[name] for name in saved.keys() & config_type.model_fields})
+
+
+def fitted_weights(agent: object, weights: Weights) -> Weights:
+    """The weights as the agent's networks take them. Raises if they are of other networks."""
+    networks = networks_of(agent)
+    for name in weights.keys() - networks.keys():
+        raise ValueError(f"It has no {name}.")
+    return {name: _fitted(networks[name], state) for name, state in weights.items()}
 
 
 def _fitted(network: nn.Module, state: StateDict) -> StateDict:

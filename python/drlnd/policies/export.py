@@ -6,6 +6,7 @@ import warnings
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -80,6 +81,6 @@ def _as_onnx(program: ExportedProgram, samples: list[Tensor]) -> tuple[bytes, li
     model = exported.model_proto
     for node in model.graph.node:
         node.ClearField("metadata_props")
-    evaluator = ReferenceEvaluator(model)
+    evaluator: Any = ReferenceEvaluator(model)
     results = [evaluator.run(None, {"observations": it.numpy()})[0] for it in samples]
     return model.SerializeToString(), results

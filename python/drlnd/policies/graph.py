@@ -9,6 +9,7 @@ A node is `[operation, arguments, keywords]`. Besides plain values, an argument 
     {"device": True}         where the inputs are
 """
 
+import operator
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
@@ -44,20 +45,23 @@ class Graph:
         values = list(inputs)
 
         def resolved(argument: Any) -> Any:
-            match argument:
-                case list():
-                    return [resolved(item) for item in argument]
-                case {"value": index}:
-                    return values[index]
-                case {"tensor": name}:
-                    return self.tensors[name]
-                case {"rows": times}:
-                    return times * inputs[0].shape[0]
-                case {"torch": name} if isinstance(kind := vars(torch).get(name), TORCH_KINDS):
-                    return kind
-                case {"device": _}:
+            if type(argument) is list:
+                return [resolved(item) for item in argument]
+            if type(argument) is not dict:
+                return argument
+            ((kind, which),) = argument.items()
+            match kind:
+                case "value":
+                    return values[which]
+                case "tensor":
+                    return self.tensors[which]
+                case "rows":
+                    return operator.index(which) * inputs[0].shape[0]
+                case "device":
                     return inputs[0].device
-            return argument
+                case "torch" if isinstance(vars(torch).get(which), TORCH_KINDS):
+                    return vars(torch)[which]
+            raise ValueError(f"its graph holds {argument!r:.60}, which means nothing")
 
         for operation, arguments, keywords in self.nodes:
             named = {name: resolved(value) for name, value in keywords.items()}

@@ -6,6 +6,7 @@ from types import ModuleType
 from typing import Any
 
 from torch import nn
+from torch.optim import Optimizer
 
 ACTORS = "actor", "qnetwork", "policy"
 MAX_DEPTH = 3  # as in agent.agents[0].actor_local
@@ -28,7 +29,7 @@ def networks_of(agent: object) -> dict[str, nn.Module]:
 
 
 def _held(thing: Any, path: tuple[str, ...], seen: set[int]) -> Iterator[tuple[Any, nn.Module]]:
-    if id(thing) in seen or isinstance(thing, type | ModuleType):
+    if id(thing) in seen or isinstance(thing, type | ModuleType | Optimizer):
         return
     seen.add(id(thing))
     if isinstance(thing, nn.Module) and path:

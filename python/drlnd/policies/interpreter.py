@@ -17,6 +17,7 @@ from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, models, register_jitable, register_model
 
 LANES = 16
+_intrinsic: Any = intrinsic  # whose first parameter is Numba's own, unknown to type checkers
 
 
 class Code(IntEnum):
@@ -55,12 +56,12 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(builder.bitcast(table, FLOATS.as_pointer()), [arguments[1]])
 
 
-@intrinsic
+@_intrinsic
 def _load(typing: Any, slots: Any, slot: Any) -> Any:
     return LANES_TYPE(slots, types.intp), lambda *call: call[1].load(_address(*call), align=4)
 
 
-@intrinsic
+@_intrinsic
 def _store(typing: Any, slots: Any, slot: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
@@ -68,7 +69,7 @@ def _store(typing: Any, slots: Any, slot: Any, value: Any) -> Any:
     return types.void(slots, types.intp, value), build
 
 
-@intrinsic
+@_intrinsic
 def _read(typing: Any, address: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(builder.inttoptr(arguments[0], ir.FloatType().as_pointer()))
@@ -76,7 +77,7 @@ def _read(typing: Any, address: Any) -> Any:
     return types.float32(types.intp), build
 
 
-@intrinsic
+@_intrinsic
 def _spread(typing: Any, number: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         first = builder.insert_element(FLOATS(None), arguments[0], ir.IntType(32)(0))

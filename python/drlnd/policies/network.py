@@ -66,7 +66,7 @@ class Network(TakesAnyRows):
         self, state_dict: StateDict, strict: bool = True, assign: bool = False
     ) -> Any:
         """A refused checkpoint changes nothing. With `strict=False`, none is refused."""
-        if strict:
+        if strict and state_dict.get(records.RECORD) != {}:  # empty in a run's state.pt
             state_dict = self.fitted(state_dict)
         elif (record := records.find_record(state_dict)) and record["version"] == 1:
             state_dict = version_1.renamed(self, state_dict)

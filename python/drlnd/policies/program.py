@@ -225,7 +225,8 @@ class Assembler:
     def _write(self, code: Code, operands: Any) -> Slots:
         result = self.allot(operands[0].shape)
         block = np.zeros((operands[0].size, 7), np.int64)
-        for column, values in enumerate([code, result.numbers.numpy(), *operands]):
+        block[:, 0] = code
+        for column, values in enumerate([result.numbers.numpy(), *operands], 1):
             block[:, column] = np.ravel(values)
         self.instructions.append(block)
         return result

@@ -1,15 +1,15 @@
 """The record in a checkpoint, which says how its network was built and what it computes."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from drlnd.policies.acting import graph_of
+from drlnd.policies.acting import check_graph, graph_of
 from drlnd.policies.graph import Graph
 from drlnd.policies.probes import agree, device_of, probes
 from drlnd.policies.tracing import UntraceableError, undisturbed
@@ -28,6 +28,8 @@ def describe(
     if not _wants_records.get():
         return {}
     record = {"version": CHECKPOINT_VERSION, "role": role, "settings": settings, "inputs": [*sizes]}
+    if role == "actor":  # its graph gets played
+        check_graph(network, sizes[0])
     try:
         graph = graph_of(network, sizes, settings.get("team_size", 1))
     except UntraceableError as error:
@@ -63,13 +65,20 @@ def tensors_of(state_dict: StateDict) -> dict[str, Tensor]:
     return {name: value for name, value in state_dict.items() if torch.is_tensor(value)}
 
 
-def saved_tensors(network: nn.Module) -> dict[str, Tensor]:
-    """Those in its state dict, without the time that its records take."""
+@contextmanager
+def left_empty() -> Iterator[None]:
+    """Inside, state dicts have empty records, and so take no tracing."""
     wanted = _wants_records.set(False)
     try:
-        return tensors_of(network.state_dict(keep_vars=True))
+        yield
     finally:
         _wants_records.reset(wanted)
+
+
+def saved_tensors(network: nn.Module) -> dict[str, Tensor]:
+    """Those in its state dict."""
+    with left_empty():
+        return tensors_of(network.state_dict(keep_vars=True))
 
 
 def check_settings(record: dict[str, Any], role: str, settings: dict[str, Any]) -> None:

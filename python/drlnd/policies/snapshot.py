@@ -30,6 +30,7 @@ class Snapshot:
     def __init__(self, network: nn.Module) -> None:
         self.has_side_effects = False  # such as a hook's, or a `print`
         self._containers: list[dict | list | set] = []
+        self._empty: list[dict | list | set] = []  # most are, and that is quicker to check
         self._readers: list[Callable[[], Any]] = []
         self._seen: set[int] = set()
         self._visit(network)
@@ -42,7 +43,8 @@ class Snapshot:
         """Whether all is as it was at first, or at another `read`."""
         copies, values = reading or self._first
         try:  # Python takes an object to equal itself without asking it, which makes this quick
-            return self._containers == copies and list(map(call, self._readers)) == values
+            same = self._containers == copies and not any(self._empty)
+            return same and list(map(call, self._readers)) == values
         except Exception:  # a name is gone, or two different arrays were compared
             return False
 
@@ -56,7 +58,7 @@ class Snapshot:
             case nn.Module():
                 self._visit_module(thing)
             case dict() | list() | set():
-                self._containers.append(thing)
+                (self._containers if thing else self._empty).append(thing)
                 self._visit_each(thing.values() if isinstance(thing, dict) else thing)
             case tuple():
                 self._visit_each(thing)

@@ -81,7 +81,9 @@ def _record(network: nn.Module, inputs: list[Tensor]) -> Graph:
     traced = make_fx(forward, pre_dispatch=True)(*inputs)
     names = {id(it): name for name, it in (*network.named_parameters(), *network.named_buffers())}
     references: dict[fx.Node, dict[str, Any]] = {}
-    tensors, nodes, rows = {}, [], len(inputs[0])
+    tensors: dict[str, Tensor] = {}
+    nodes: list[Any] = []
+    rows = len(inputs[0])
 
     def plain(argument: Any) -> Any:
         match argument:

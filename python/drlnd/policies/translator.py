@@ -80,7 +80,7 @@ class Translator(nn.Module):
     def actions(self, states: Tensor, outputs: Tensor, clip: bool = True) -> Tensor:
         """The raw actions that a network's outputs stand for."""
         if self.frames is not None:
-            outputs = (self.frames.quickly(states) * outputs.unsqueeze(1)).sum(2)
+            outputs = torch.bmm(self.frames.quickly(states), outputs.unsqueeze(2)).squeeze(2)
         outputs = outputs.clamp(-1, 1) if clip else outputs
         return outputs * self.reach + self.centre if self.rescales else outputs
 
@@ -90,7 +90,7 @@ class Translator(nn.Module):
             actions = (actions - self.centre) / self.reach
         if self.frames is None:
             return actions
-        return (self.frames.quickly(states) * actions.unsqueeze(2)).sum(1)
+        return torch.bmm(actions.unsqueeze(1), self.frames.quickly(states)).squeeze(1)
 
     def observe(self, states: Tensor | np.ndarray) -> None:
         """Show rows of observations to the normaliser, if there is one."""

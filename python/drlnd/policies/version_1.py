@@ -17,9 +17,7 @@ from drlnd.policies.records import RECORD, StateDict
 from drlnd.policies.translator import Translator
 from drlnd.tasks.views import NAMES
 
-LAYERS = frozenset(
-    ["Linear", "BatchNorm1d", "LayerNorm", "ReLU", "Tanh", "LeakyReLU", "ELU", "GELU", "Dropout", "SELU", "SiLU", "Mish"]
-)
+LAYERS = "Linear BatchNorm1d LayerNorm ReLU Tanh LeakyReLU ELU GELU Dropout SELU SiLU Mish".split()
 TRANSLATION = "state_size", "action_size", "view", "normalise", "action_bounds", "discrete"
 
 
@@ -43,9 +41,8 @@ def playable(state_dict: StateDict) -> StateDict:
 def fitted(network: Any, state_dict: StateDict) -> StateDict:
     """The weights under the network's own names. Raises if they are another's."""
     record = state_dict[RECORD]
-    discrete = record["head"] == "argmax" if "head" in record else network.translator.discrete
-    record = record | {"settings": record["settings"] | {"discrete": discrete}}
-    records.check_settings(record, network.role, network.settings)
+    recorded = {name: it for name, it in network.settings.items() if name in record["settings"]}
+    records.check_settings(record, network.role, recorded)
     weights = renamed(network, state_dict)
     records.check_shapes(network, weights)
     if network.role == "actor":  # a critic's layers were not recorded
@@ -55,7 +52,7 @@ def fitted(network: Any, state_dict: StateDict) -> StateDict:
 
 def renamed(network: nn.Module, state_dict: StateDict) -> dict[str, Tensor]:
     record, own = state_dict[RECORD], records.saved_tensors(network)
-    weights = {}
+    weights: dict[str, Tensor] = {}
     for path, module in network.named_modules(remove_duplicate=False):
         if isinstance(module, Normaliser):
             saved = record.get("returns" if path == "returns" else "normaliser")

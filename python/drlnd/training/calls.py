@@ -60,7 +60,11 @@ class Calls:
 
     def explore(self, states: np.ndarray) -> Any:
         if self.switch == "add_noise":
-            return self._act(states, add_noise=True)
+            return (
+                self.agent.act(states, add_noise=True)
+                if self.is_ours
+                else self._act(states, add_noise=True)
+            )
         return self._act(states, **{self.switch: self.eps} if self.switch else {})
 
     def play(self, states: np.ndarray) -> Any:
@@ -81,7 +85,7 @@ class Calls:
 
     def step(self, *transition: np.ndarray) -> None:
         """States, actions, rewards, next states and dones, with a row for each agent."""
-        extras = dict.fromkeys(self.timestep_names, self.timestep)
+        extras = dict.fromkeys(self.timestep_names, self.timestep) if self.timestep_names else {}
         self.timestep += 1
         if not self.is_ours:  # it may keep what it is given, or change it
             transition = tuple(map(np.array, transition))

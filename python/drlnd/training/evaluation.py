@@ -1,6 +1,7 @@
 """Scoring a policy, without noise or learning."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -96,7 +97,7 @@ class EvaluateEvery(Callback):
         if len(training.run.scores) % self.every:
             return
         parameters = None if self.env else training.recipe.reset_parameters
-        options = dict(self.request) | {"reset_parameters": parameters}
+        options: dict[str, Any] = dict(self.request) | {"reset_parameters": parameters}
         with borrowed_global_state():
             result = evaluate(self.env or training.arena.name, training.agent, **options)
         training.run.note(evaluation=result.mean)

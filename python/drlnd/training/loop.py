@@ -13,6 +13,8 @@ import torch
 from drlnd.files import write_bytes
 from drlnd.learning.agent import DivergedError
 from drlnd.learning.threads import using_threads
+from drlnd.policies.checkpoints import fitted_weights
+from drlnd.policies.records import left_empty
 from drlnd.policies.tensor_file import write_tensors
 from drlnd.tasks.arena import Arena
 from drlnd.training import global_random
@@ -155,10 +157,13 @@ class Training:
         keeper = self.keeper
         keeper.keep_latest(self.episodes.states)
         world = self.arena.snapshot() or {}
+        with left_empty():  # the latest weights' records serve for the targets too
+            agent = self.agent.state_dict() if self.calls.is_ours else None
         state = {
             "version": RUN_VERSION,
             "settings": self.recipe.settings,
-            "agent": self.agent.state_dict() if self.calls.is_ours else None,
+            "agent": agent,
+            "latest": keeper.latest,
             "random": global_random.global_state(),
             "episodes": self.episodes.state_dict(),
             "timestep": self.calls.timestep,
@@ -187,6 +192,7 @@ class Training:
             if name not in ("device", "threads") and self.recipe.settings[name] != value:
                 raise ValueError(f"it has {name}={value}; to change settings, use start_from.")
         fresh, keeper = self.episodes.states.copy(), self.keeper
+        fitted_weights(self.agent, state.get("latest", {}))
         self.agent.load_state_dict(state["agent"])
         self.episodes.load_state_dict(state["episodes"])
         for name in HISTORY:

@@ -38,8 +38,10 @@ class Request(Settings):
         if isinstance(player, str | PathLike):
             player = load_policy(player, self.forward)
         settings = _settings(player)
-        options = {"train_mode": train_mode, "reset_parameters": self.reset_parameters}
-        with open_arena(env or _simulator(settings), self.seed, **options) as arena:
+        env, parameters = env or _simulator(settings), self.reset_parameters
+        with open_arena(
+            env, self.seed, train_mode=train_mode, reset_parameters=parameters
+        ) as arena:
             if "discrete" in settings:
                 _check_fits(arena, settings)
             yield Game(arena, _acting(player, arena), settings.get("view"))
