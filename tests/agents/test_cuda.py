@@ -3,6 +3,7 @@ import pytest
 import torch
 
 import drlnd
+from drlnd.policies.holdings import networks_of
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="torch sees no GPU")
 
@@ -25,11 +26,11 @@ def test_a_run_on_the_gpu_resumes_exactly_and_plays_on_the_cpu(preset, changes, 
 
     unbroken = train("unbroken", 1100)
     resumed = drlnd.resume(train("broken", 500).folder, steps=1100)
-    assert next(resumed.agent.policy.parameters()).is_cuda
+    assert next(networks_of(resumed.agent)["actor"].parameters()).is_cuda
     assert resumed.scores == unbroken.scores
 
     path = resumed.folder / "checkpoint_actor.pth"
-    assert not torch.load(path)["layers.0.weight"].is_cuda
+    assert not torch.load(path)["hidden.fc1.weight"].is_cuda
     states = np.random.default_rng(0).standard_normal((5, resumed.agent.state_size), np.float32)
     on_gpu = resumed.agent.act(states, add_noise=False)
     assert drlnd.load_policy(path).act(states) == pytest.approx(on_gpu, abs=1e-3)

@@ -13,13 +13,17 @@ THREE_ATOMS = Config(atoms=3, value_max=2, reward_scale=1, hidden_sizes=(16,), b
 
 def test_the_loss_is_the_cross_entropy_and_q_is_the_mean():
     agent = Agent(1, 1, config=THREE_ATOMS.replace(twin_critics=True))
-    batch = Batch(None, None, torch.tensor([0.5]), None, torch.tensor([0.5]))
-    outputs = torch.tensor([[[0.5, 0.25, 0.25]]]).log() + 7
-    # The second critic has the lower mean. Its mass at 0 moves to 0.5, half way to the next atom.
-    next_outputs = torch.tensor([[[0.0, 0, 1]], [[1.0, 0, 0]]]).log()
-    losses, _ = agent.critic_losses(batch, outputs, next_outputs)
-    assert losses.item() == pytest.approx(0.5 * math.log(2) + 0.5 * math.log(4))
-    assert agent.critic_local.expectation(outputs).item() == pytest.approx(0.75)
+    one = torch.ones(1, 1)
+    batch = Batch(one, one, torch.tensor([0.5]), one, torch.tensor([0.5]))
+    # The second target has the lower mean. Its mass at 0 moves to 0.5, half way to the next atom.
+    chances = [0.5, 0.25, 0.25], [0.5, 0.25, 0.25], [0.0, 0, 1], [1.0, 0, 0]
+    critics = *agent.critic_local.twins(), *agent.critic_target.twins()
+    for critic, chance in zip(critics, chances, strict=True):
+        critic.output.weight.data.zero_()
+        critic.output.bias.data.copy_(torch.tensor(chance).log() + 7)
+    losses, _ = agent.critic_losses(batch, one)
+    assert losses.ravel().tolist() == pytest.approx([0.5 * math.log(2) + 0.5 * math.log(4)] * 2)
+    assert agent.critic_local(one, one).item() == pytest.approx(0.75)
 
 
 @pytest.mark.parametrize("prioritised", [False, True])

@@ -1,4 +1,3 @@
-import copy
 from itertools import pairwise
 
 import numpy as np
@@ -92,9 +91,14 @@ def test_the_course_loop_never_stores_a_transition_into_the_next_episode(steps):
 
 def test_each_prediction_meets_its_own_target_and_twins_take_the_lower():
     two = batch(2)._replace(rewards=torch.tensor([1.0, 2]), discounts=torch.tensor([0.5, 0]))
-    outputs = torch.tensor([[[3.0], [5]], [[0], [2]]])
-    next_outputs = torch.tensor([[[6.0], [9]], [[2], [9]]])
-    losses, _ = small_agent().critic_losses(two, outputs, next_outputs)
+    two, agent = (
+        two._replace(states=torch.eye(2, 3), next_states=torch.eye(2, 3)),
+        small_agent(twin_critics=True),
+    )
+    critics = *agent.critic_local.twins(), *agent.critic_target.twins()
+    for critic, values in zip(critics, ([3.0, 5], [0.0, 2], [6.0, 9], [2.0, 9]), strict=True):
+        critic.register_forward_hook(lambda *_, values=values: torch.tensor(values)[:, None])
+    losses, _ = agent.critic_losses(two, two.actions)
     assert losses.tolist() == [[1, 9], [4, 0]]  # both targets are 2
 
 
@@ -116,7 +120,7 @@ def test_a_soft_update_moves_weights_and_running_statistics_by_tau(tau):
     agent.learn(batch())
     local = tensors(agent.actor_local) + tensors(agent.critic_local)
     after = tensors(agent.actor_target) + tensors(agent.critic_target)
-    assert agent.actor_local.layers[2].running_mean.any()
+    assert agent.actor_local.hidden.norm.running_mean.any()
     for old, leader, new in zip(before, local, after, strict=True):
         assert torch.allclose(new, (1 - tau) * old + tau * leader, atol=1e-7)
 
@@ -134,10 +138,10 @@ def test_the_actors_step_leaves_the_critic_alone_and_the_reverse():
 
 def test_target_smoothing_is_cut_off_and_stays_in_bounds():
     agent = small_agent(target_noise=0.2)
-    blurred = agent.blur(torch.zeros(5000, 2))
+    blurred = agent.smooth(torch.zeros(5000, 2))
     assert blurred.abs().max() == pytest.approx(0.5)
     assert blurred.std() == pytest.approx(0.2, abs=0.01)
-    assert agent.blur(torch.ones(100, 2)).max() == 1
+    assert agent.smooth(torch.ones(100, 2)).max() == 1
 
 
 def test_weight_decay_shrinks_the_critic():
@@ -194,12 +198,9 @@ def test_a_reloaded_agent_acts_the_same_and_evaluating_changes_nothing(changes, 
     wander(agent, 30)
     states = np.random.default_rng(1).normal(size=(5, 33))
     actions = agent.act(states, add_noise=False)
-    before = copy.deepcopy(agent.actor_local.state_dict()["_extra_state"]["normaliser"] or {})
     weights = tensors(agent.actor_local)
     drlnd.evaluate("sim:Reacher1", agent, 1)
     assert same(tensors(agent.actor_local), weights)
-    after = agent.actor_local.state_dict()["_extra_state"]["normaliser"] or {}
-    torch.testing.assert_close(after, before, rtol=0, atol=0)
 
     torch.save(agent.actor_local.state_dict(), tmp_path / "actor.pth")
     other = Agent(33, 4, random_seed=1, config=config)

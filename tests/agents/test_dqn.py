@@ -9,7 +9,7 @@ from pytest import approx
 
 import drlnd
 from dqn_agent import Agent, Config
-from dqn_model import NoisyLinear, QNetwork
+from dqn_model import NoisyLinear, perturbed
 from drlnd.learning.experience import Batch
 from drlnd.learning.prioritised_replay import LEAST_ERROR
 from unityagents import UnityEnvironment
@@ -61,8 +61,8 @@ def always(layer, *outputs):
 def rigged(local, target, **changes):
     """An agent whose two networks give these values in every state."""
     agent = small_agent(**changes)
-    always(agent.qnetwork_local.layers[-1], *local)
-    always(agent.qnetwork_target.layers[-1], *target)
+    always(agent.qnetwork_local.action_stream.output, *local)
+    always(agent.qnetwork_target.action_stream.output, *target)
     return agent
 
 
@@ -99,7 +99,7 @@ def test_three_steps_of_reward_then_the_estimate_discounted_three_times():
     agent = rigged((0, 0), (8, 0), n_step=3, reward_scale=10, learning_starts=999)
     for reward in (1, 2, 4):
         agent.step(np.ones(3), 0, reward, np.ones(3), False)
-    first = agent.translate(agent.memory.gather(np.array([0])))
+    first = agent.memory.gather(np.array([0])).to("cpu")
     assert agent.learn(first).tolist() == [-(10 * (1 + 2 / 2 + 4 / 4) + 8 / 8)]
 
 
@@ -123,11 +123,11 @@ def test_the_target_starts_equal_gets_no_gradient_and_follows_by_tau(tau):
 
 
 def test_a_periodic_target_is_copied_every_few_updates_and_still_between():
-    agent = small_agent(tau=1, target_every=3, learning_starts=999)
-    wander(agent, 20)
+    agent = small_agent(tau=1, target_every=3)
+    wander(agent, 15)
     history = [weights_of(agent.qnetwork_local)]
     for copied_from in (0, 0, 3, 3, 3, 6, 6):
-        agent.replay()
+        wander(agent, 1)
         history.append(weights_of(agent.qnetwork_local))
         assert torch.equal(weights_of(agent.qnetwork_target), history[copied_from])
 
@@ -135,7 +135,7 @@ def test_a_periodic_target_is_copied_every_few_updates_and_still_between():
 def test_weight_decay_shrinks_weights_that_the_loss_does_not_touch():
     for decay, shrunk in [(0, 0), (1, 0.01)]:  # Adam's first step is the learning rate
         agent = small_agent(weight_decay=decay)
-        unused = agent.qnetwork_local.layers[0].weight.detach()[:, 2]  # that input is always 0
+        unused = agent.qnetwork_local.hidden.fc1.weight.detach()[:, 2]  # that input is always 0
         unused.fill_(1)
         agent.learn(batch())
         assert unused.tolist() == approx([1 - shrunk] * 16)
@@ -145,9 +145,9 @@ def test_weight_decay_shrinks_weights_that_the_loss_does_not_touch():
 
 
 def test_dueling_adds_the_value_to_the_centred_advantages():
-    network = QNetwork(3, 3, dueling=True)
+    network = Agent(3, 3, config=PLAIN.replace(dueling=True)).qnetwork_local
     always(network.value_stream[-1], 10)
-    always(network.layers[-1], 1, 2, 6)
+    always(network.action_stream.output, 1, 2, 6)
     assert network(torch.ones(3)).tolist() == [8, 9, 13]
 
 
@@ -157,10 +157,10 @@ def test_dueling_centres_each_row_by_itself(stream_size, parameters):
     assert len(weights_of(network)) == parameters
     states = 10 * torch.randn(20, 3, generator=torch.Generator().manual_seed(0))
     values = network(states)
-    state_values = network.value_stream(network.layers[:2](states))
+    state_values = network.value_stream(network.hidden(states))
     assert torch.allclose(values.mean(1, keepdim=True), state_values, atol=1e-5)
     assert torch.allclose(values, torch.stack([network(state) for state in states]), atol=1e-5)
-    assert network.act(states.numpy()).tolist() == values.argmax(1).tolist()
+    assert drlnd.predict(network, states).argmax(1).tolist() == values.argmax(1).tolist()
 
 
 # Prioritised replay. The buffer itself is tested in test_replay.py.
@@ -170,7 +170,7 @@ def test_importance_weights_multiply_each_loss_before_the_mean():
     agent = rigged(local=(4, 5), target=(10, 4))
     assert agent.learn(batch(torch.tensor([1, 0.5]))).tolist() == [-2, 3]
     assert agent.take_metrics()["loss"] == (4 + 0.5 * 9) / 2
-    assert agent.qnetwork_local.layers[-1].bias.grad.tolist() == [-2, 0.5 * 3]
+    assert agent.qnetwork_local.action_stream.output.bias.grad.tolist() == [-2, 0.5 * 3]
 
 
 @pytest.mark.parametrize(("beta", "weight"), [(0, 1), ({0: 0, 4: 1}, 3**-0.5), (1, 1 / 3)])
@@ -180,7 +180,9 @@ def test_priorities_come_from_the_unweighted_errors_and_beta_anneals(beta, weigh
     for reward in (4, -25):
         agent.step(np.ones(3), 0, reward, np.ones(3), True)
     agent.memory.reprioritise(np.arange(2), np.array([1, 9]) - LEAST_ERROR)
-    agent.replay()  # priorities of 1 and 3 draw the first transition once and the second thrice
+    # Priorities of 1 and 3 draw the first transition once and the second thrice.
+    agent.memory.add, agent.pace.updates_due, agent.clock = id, lambda *_: 1, 1
+    agent.step(np.ones(3), 0, 0, np.ones(3), True)
     assert agent.take_metrics()["loss"] == approx((16 + 3 * weight * 625) / 4)
     priorities = agent.memory.tree[agent.memory.capacity :]
     assert priorities[:3] == approx([2, 5, 0], abs=1e-3)
@@ -215,13 +217,13 @@ def test_every_pass_has_noise_of_its_own_and_every_sigma_learns():
     agent, noises = small_agent(**EVERYTHING), []
     local, target = agent.qnetwork_local, agent.qnetwork_target
     for network in (local, target):
-        network.layers[-1].register_forward_hook(
-            lambda layer, *_: noises.append((layer, tuple(layer.noise[0].tolist())))
+        network.action_stream.output.register_forward_hook(
+            lambda layer, *_: noises.append((layer, tuple(layer.noise.tolist())))
         )
     for _ in range(2):
         agent.learn(batch())
     # Scoring the next action, picking it, and the prediction.
-    passes = [network.layers[-1] for network in (target, local, local)]
+    passes = [network.action_stream.output for network in (target, local, local)]
     assert [layer for layer, _ in noises] == 2 * passes
     assert len({noise for _, noise in noises}) == 6
     sigmas = [it for name, it in local.named_parameters() if "sigma" in name]
@@ -406,14 +408,14 @@ def test_one_field_that_scores_starts_the_schedules_of_all():
     assert agent.epsilon == 0.5
 
 
-def test_noisy_acting_in_numpy_is_the_torch_network_under_the_same_noise():
+def test_noisy_fast_acting_is_the_torch_network_under_the_same_noise():
     network = Agent(3, 2, config=Config(noisy=True, noisy_sigma=0.5)).qnetwork_local
     random = np.random.default_rng(0)
     states = random.standard_normal((5, 3), np.float32)
-    means = network.outputs(states)
-    with network.perturbed(random):
-        noisy = network.outputs(states)
-        expected = network.layers(network.features(states)).detach().numpy()
+    means = drlnd.predict(network, states)
+    with perturbed(network, random):
+        noisy = drlnd.predict(network, states)
+        expected = network(states).detach().numpy()
     np.testing.assert_allclose(noisy, expected, atol=1e-5)
     assert np.abs(noisy - means).max() > 0.1
-    np.testing.assert_array_equal(network.outputs(states), means)
+    np.testing.assert_array_equal(drlnd.predict(network, states), means)

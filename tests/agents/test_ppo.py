@@ -8,6 +8,8 @@ from torch import nn
 from torch.distributions import Categorical, Normal
 
 from drlnd.learning.experience import TERMINATED, UNSEEN
+from drlnd.learning.networks import trainable
+from drlnd.policies.holdings import networks_of
 from drlnd.policies.policy import Policy
 from ppo_agent import Agent, Config, clipped_surrogate
 
@@ -44,7 +46,7 @@ def spy(agent):
 
 
 def weights(agent):
-    return nn.utils.parameters_to_vector(agent.optimizer.parameters).detach()
+    return nn.utils.parameters_to_vector(trainable(agent.optimizer)).detach()
 
 
 def gradient(network):
@@ -72,7 +74,11 @@ def test_a_rollout_has_a_fixed_length_and_continues_across_episodes():
 
 
 def targets_of(agent):
-    return agent.appraise(agent.rollout).targets.numpy().reshape(-1, agent.num_agents)
+    """In the critic's own unit, as it is given them."""
+    returns = torch.cat([batch.returns for batch in agent.learn.__self__])
+    everything = agent.appraise(agent.rollout).returns
+    kept = everything[torch.isin(everything, returns)] * agent.critic_local.returns.scale
+    return kept.numpy().reshape(-1, agent.num_agents)
 
 
 def still(**settings):
@@ -143,13 +149,13 @@ def test_a_constant_reward_is_worth_its_sum_to_infinity_unless_episodes_truly_en
 def test_each_rollouts_ratios_start_at_1_under_the_policy_that_played_it(settings):
     agent = make(epochs=1, minibatch_size=32, **settings)
     for _ in range(3):
-        player = copy.deepcopy(agent.actor_local)
+        player = copy.deepcopy(agent)
         appraise, lessons = agent.appraise, []
         agent.appraise = lambda rollout: lessons.append(appraise(rollout)) or lessons[-1]  # noqa: B023
         states, _ = play(agent, 8, spread=5)
         del agent.appraise
         (lesson,) = lessons
-        logs, _ = player.judge(player.features(states[:8].reshape(32, -1)), lesson.samples)
+        logs, _ = player.judge(torch.tensor(states[:8].reshape(32, -1)), lesson.samples)
         assert torch.equal(lesson.log_probabilities, logs)
         metrics = agent.take_metrics()
         assert metrics["approximate_kl"] == pytest.approx(0, abs=1e-9)
@@ -206,13 +212,13 @@ def test_the_agent_clips_each_samples_own_ratio():
 
 
 def test_a2c_makes_one_plain_policy_gradient_step_on_the_whole_rollout():
-    agent, batch = first_batch(a2c=True)
+    agent, batch = first_batch(a2c=True, normalise=False)
     assert len(batch.samples) == 32
-    actor = copy.deepcopy(agent.actor_local)
+    twin = copy.deepcopy(agent)
     advantages = (batch.advantages - batch.advantages.mean()) / batch.advantages.std(correction=0)
-    (-actor.judge(batch.features, batch.samples)[0] * advantages).mean().backward()
+    (-twin.judge(batch.states, batch.samples)[0] * advantages).mean().backward()
     agent.learn(batch)
-    torch.testing.assert_close(gradient(agent.actor_local), gradient(actor))
+    torch.testing.assert_close(gradient(agent.actor_local), gradient(twin.actor_local))
     play(agent, 8)
     assert agent.updates == 2
 
@@ -221,7 +227,7 @@ def test_one_norm_clips_both_networks_gradients():
     (free, batch), (clipped, _) = first_batch(), first_batch(max_gradient_norm=0.01)
     for agent in free, clipped:
         agent.learn(batch)
-    whole, short = (torch.cat([*map(gradient, it.networks().values())]) for it in (free, clipped))
+    whole, short = (torch.cat([*map(gradient, networks_of(it).values())]) for it in (free, clipped))
     torch.testing.assert_close(short, 0.01 * whole / whole.norm())
 
 
@@ -237,10 +243,9 @@ def test_entropy_is_a_bonus(discrete):
 
 def test_adam_has_epsilon_1e_5_and_follows_the_learning_rates_schedule():
     agent = make(learning_rate={0: 1e-3, 16: 2e-4})
-    rates = []
-    agent.optimizer.minimise = lambda loss, rate, max_norm: rates.append(rate)
     play(agent, 8)
-    assert (agent.optimizer.settings["eps"], rates[-1]) == (1e-5, pytest.approx(6e-4))
+    (group,) = agent.optimizer.param_groups
+    assert (group["eps"], group["lr"]) == (1e-5, pytest.approx(6e-4))
 
 
 # Networks
@@ -249,7 +254,11 @@ def test_adam_has_epsilon_1e_5_and_follows_the_learning_rates_schedule():
 def test_layers_start_orthogonal_with_zero_biases_and_are_not_shared():
     agent = make(hidden_sizes=(16, 16))
     for network, last_gain in (agent.actor_local, 0.01), (agent.critic_local, 1):
-        for layer, gain in zip(network.layers[::2], (2**0.5, 2**0.5, last_gain), strict=True):
+        for layer, gain in zip(
+            [network.hidden.fc1, network.hidden.fc2, network.output],
+            (2**0.5, 2**0.5, last_gain),
+            strict=True,
+        ):
             assert torch.linalg.svdvals(layer.weight).detach() == pytest.approx(gain, rel=1e-4)
             assert not layer.bias.any()
     assert set(agent.actor_local.parameters()).isdisjoint(agent.critic_local.parameters())
@@ -260,20 +269,20 @@ def test_log_probabilities_and_entropy_agree_with_torchs_distributions(discrete)
     agent, batch = first_batch(discrete=discrete)
     actor = agent.actor_local
     with torch.no_grad():
-        actor.layers[-1].weight *= 100
-        outputs = actor.layers(batch.features)
+        actor.output.weight *= 100
+        outputs = actor(batch.states)
         if discrete:
             policy = Categorical(logits=outputs)
             expected = policy.log_prob(batch.samples[:, 0]), policy.entropy().mean()
         else:
             policy = Normal(outputs, actor.log_deviation.copy_(torch.tensor([-1, 0.3])).exp())
             expected = policy.log_prob(batch.samples).sum(1), policy.entropy().sum(1).mean()
-    torch.testing.assert_close(actor.judge(batch.features, batch.samples), expected)
+    torch.testing.assert_close(agent.judge(batch.states, batch.samples), expected)
 
 
 def test_choices_are_drawn_from_the_softmax():
     agent = make(rows=10_000, sizes=(3, 3), discrete=True)
-    agent.actor_local.layers[-1].bias.data[:] = torch.tensor([0.6, 0.3, 0.1]).log()
+    agent.actor_local.output.bias.data[:] = torch.tensor([0.6, 0.3, 0.1]).log()
     choices = agent.act(np.zeros((10_000, 3)))
     assert np.bincount(choices) / 10_000 == pytest.approx([0.6, 0.3, 0.1], abs=0.02)
 
@@ -287,17 +296,19 @@ def test_the_unclipped_sample_is_stored_and_the_clipped_one_played():
     assert agent.actor_local.log_deviation.tolist() == pytest.approx([math.log(2)] * 2)
 
 
+def features(agent, states):
+    return agent.translator.features(torch.tensor(states)).numpy()
+
+
 def test_observations_are_standardised_between_rollouts_and_clipped():
     agent = make()
-    features = agent.policy.translator.features
     states, _ = play(agent, 7, spread=3)
-    assert np.array_equal(features(states[0]), states[0])
+    assert np.array_equal(features(agent, states[0]), states[0])
     agent = make()
-    features = agent.policy.translator.features
     states, _ = play(agent, 8, spread=3)
-    seen = features(states[:8].reshape(32, 3))
+    seen = features(agent, states[:8].reshape(32, 3))
     assert (seen.mean(0), seen.std(0)) == (pytest.approx(0, abs=1e-5), pytest.approx(1, abs=1e-4))
-    assert np.abs(features(1e6 * states[0])).max() == 10
+    assert np.abs(features(agent, 1e6 * states[0])).max() == 10
 
 
 def test_rewards_are_divided_by_the_returns_deviation_and_not_centred():
@@ -312,8 +323,9 @@ def test_values_are_converted_back_before_advantages_are_worked_out():
     agent = still(gae_lambda=0, scale_rewards=True)
     states, _ = play(agent, 3, lambda states, actions: 100 * noise(states, actions))
     critic = agent.critic_local
-    assert critic.unit > 10
-    raw = critic.unit * critic.layers(torch.tensor(states)).detach().squeeze(2).numpy()
+    unit = 1 / critic.returns.scale.item()
+    assert unit > 10
+    raw = unit * critic.output(critic.hidden(torch.tensor(states))).detach().squeeze(2).numpy()
     errors = agent.rollout.rewards + raw[1:] / 2 - raw[:-1]
     assert agent.appraise(agent.rollout).advantages == pytest.approx(errors.ravel(), abs=1e-3)
 
@@ -322,11 +334,11 @@ def test_values_are_converted_back_before_advantages_are_worked_out():
 def test_saved_networks_give_the_same_actions_and_values(discrete):
     agent, other = make(discrete=discrete), make(discrete=discrete, seed=1)
     states, _ = play(agent, 16, spread=3)
-    for name, network in other.networks().items():
-        network.load_state_dict(agent.networks()[name].state_dict())
+    for name, network in networks_of(other).items():
+        network.load_state_dict(networks_of(agent)[name].state_dict())
     actions = agent.act(states[0], add_noise=False)
     assert np.array_equal(other.act(states[0], add_noise=False), actions)
-    assert np.array_equal(Policy.from_state_dict(agent.policy.state_dict()).act(states[0]), actions)
+    assert np.array_equal(Policy(agent.actor_local.state_dict()).act(states[0]), actions)
     assert np.array_equal(values(other, states), values(agent, states))
 
 
@@ -340,7 +352,7 @@ def test_a_partner_changes_a_centralised_value_and_never_an_action(centralised):
     moved = states + np.array([[0], [1], [0], [0]], np.float32)
     changed = values(agent, moved) != values(agent, states)
     assert changed.tolist() == [centralised, True, False, False]
-    changed = agent.policy.outputs(moved) != agent.policy.outputs(states)
+    changed = agent.act(moved, add_noise=False) != agent.act(states, add_noise=False)
     assert changed.any(1).tolist() == [False, True, False, False]
 
 
@@ -359,7 +371,13 @@ def test_each_player_has_its_own_advantage_and_sees_its_own_partner():
     assert lesson.advantages == pytest.approx(errors.ravel(), abs=1e-5)
     assert lesson.log_probabilities.shape == (12,)
     pairs = np.concatenate([states[:3], states[:3, [1, 0, 3, 2]]], axis=2)
-    assert np.array_equal(lesson.critic_features, pairs.reshape(12, 6))
+    seen = []
+    agent.critic_local.hidden.register_forward_pre_hook(
+        lambda _, given: seen.extend(given[0].tolist())
+    )
+    for batch in agent.learn.__self__:
+        agent.critic_local(batch.states)
+    assert sorted(seen) == sorted(2 * pairs.reshape(12, 6).tolist())  # also once they are shuffled
 
 
 def test_with_one_agent_mappo_is_ppo():

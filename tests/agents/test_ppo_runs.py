@@ -3,6 +3,7 @@ import pytest
 import torch
 
 import drlnd
+from drlnd.learning.networks import trainable
 
 
 @pytest.mark.parametrize(
@@ -24,7 +25,7 @@ def test_resuming_in_the_middle_of_a_rollout_equals_an_unbroken_run(preset, chan
     resumed = drlnd.resume(broken.folder, steps=1200)
     assert resumed.scores == unbroken.scores
     torch.testing.assert_close(resumed.metrics, unbroken.metrics, rtol=0, atol=0, equal_nan=True)
-    ours, theirs = (run.agent.optimizer.parameters for run in (resumed, unbroken))
+    ours, theirs = (trainable(run.agent.optimizer) for run in (resumed, unbroken))
     assert all(map(torch.equal, ours, theirs, strict=True))
 
 

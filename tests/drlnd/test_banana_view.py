@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 
 from dqn_agent import Agent, Config
 from drlnd.tasks.views.banana import MIRROR, VIEW
@@ -18,7 +19,9 @@ def test_features_by_hand():
     expected = np.zeros((7, 4))
     expected[0], expected[6] = (3, 0, 0, 0.5), (0.02021, 0, 0, 0.18394)
     expected[1, 1], expected[2, 2] = 0.27591, 0.16917  # 0.75 / e and 1.25 / e^2
-    assert VIEW.features(state)[0] == pytest.approx([*expected.flat, -0.5, 1], abs=1e-5)
+    assert VIEW.features(torch.tensor(state))[0].tolist() == pytest.approx(
+        [*expected.flat, -0.5, 1], abs=1e-5
+    )
 
 
 def test_a_mirrored_transition_is_what_a_mirrored_field_gives():
@@ -60,13 +63,13 @@ def test_replay_shows_every_transition_both_ways_and_keeps_the_original(prioriti
 
     def learn(batch):
         assert (batch.actions == TURN_LEFT).sum() == 4
-        rows = batch.features[:, [0, 8, -2, -1]], batch.actions, batch.next_features[:, [0, 8, -2]]
+        now, later = VIEW.features(batch.states), VIEW.features(batch.next_states)
+        rows = now[:, [0, 8, -2, -1]], batch.actions, later[:, [0, 8, -2]]
         seen.update(map(tuple, np.hstack(rows).round().tolist()))
         return batch.rewards
 
-    agent.learn = learn
-    for _ in range(20):
-        agent.replay()
+    agent.learn, agent.memory.add, agent.pace.updates_due = learn, id, lambda *_: 20
+    agent.step(states[8], TURN_RIGHT, 0, states[8], False)
     right = {(3, 0, 1, time, TURN_RIGHT, 3, 0, 1) for time in range(8)}
     left = {(0, 3, -1, time, TURN_LEFT, 0, 3, -1) for time in range(8)}
     assert seen == right | left

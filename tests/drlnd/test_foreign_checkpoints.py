@@ -124,11 +124,11 @@ def load(tmp_path):
 
 
 def assert_acts_as(policy, model):
-    states = states_of(policy.translator.state_size)
+    states = states_of(policy.state_size)
     with torch.no_grad():
         expected = model(states).numpy()
     assert len(np.unique(expected)) > 1
-    if policy.head == "argmax":  # rounding may turn an exact tie
+    if policy.discrete:  # rounding may turn an exact tie
         assert (policy.act(states.numpy()) == expected).mean() > 0.998
     else:
         np.testing.assert_allclose(policy.act(states.numpy()), expected, atol=2e-3)
@@ -321,7 +321,7 @@ def test_an_import_spends_no_random_numbers_and_can_be_saved_as_ours(load):
     before = torch.get_rng_state()
     policy = load(model.state_dict())
     assert torch.equal(torch.get_rng_state(), before)
-    assert_acts_as(Policy.from_state_dict(policy.state_dict()), model)
+    assert_acts_as(Policy(policy.state_dict()), model)
 
 
 # Refusals

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+import drlnd
 from drlnd.showing import progress
 from drlnd.showing.progress import Progress, forecast_solved_episode
 
@@ -107,10 +108,10 @@ def test_a_log_gets_a_few_plain_lines(play):
     assert episodes == ["5", "15", "35", "75", "155", "300"]
 
 
-def test_an_interrupted_run_still_gets_its_last_line(capsys):
-    with pytest.raises(KeyboardInterrupt), Progress(SimpleNamespace(scores=[]), 10):
-        raise KeyboardInterrupt
-    assert capsys.readouterr().err.startswith("episode 0 | took")
+def test_a_run_that_fails_still_gets_its_last_line(capsys, tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        drlnd.train_preset("banana", out=tmp_path, callbacks=[lambda training: 1 / 0])
+    assert re.match("episode 1 .* took", capsys.readouterr().err.splitlines()[-1])
 
 
 def test_a_notebook_is_left_with_one_small_curve():
@@ -118,10 +119,10 @@ def test_a_notebook_is_left_with_one_small_curve():
     from nbformat.v4 import new_code_cell, new_notebook
 
     source = """
-import sys, types
+import contextlib, sys, types
 from drlnd.showing.progress import Progress
 run = types.SimpleNamespace(scores=[], target=0.5)
-with Progress(run, 50_000, until=0.5) as progress:
+with contextlib.closing(Progress(run, 50_000, until=0.5)) as progress:
     for episode in range(1, 50_001):
         run.scores.append(episode / 50_000)
         progress.update(episode)

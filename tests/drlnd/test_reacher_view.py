@@ -1,11 +1,24 @@
 import numpy as np
 import pytest
+import torch
 
 import unitysim
 from drlnd.policies.translator import Translator
 from drlnd.tasks.task import TASKS
 
-TRANSLATOR = Translator(33, 4, view="reacher")
+
+class OnArrays(Translator):
+    def features(self, states):
+        return super().features(torch.tensor(states)).numpy()
+
+    def actions(self, states, outputs):
+        return super().actions(torch.tensor(states), torch.tensor(outputs)).numpy()
+
+    def outputs(self, states, actions):
+        return super().outputs(torch.tensor(states), torch.tensor(actions)).numpy()
+
+
+TRANSLATOR = OnArrays(33, 4, view="reacher")
 POSITIONS, SPINS, ROTATIONS = (0, 10, 13, 23, 26), (7, 20), (3, 16)
 OUTPUTS = np.random.default_rng(1).uniform(-0.7, 0.7, (8, 4)).astype(np.float32)
 

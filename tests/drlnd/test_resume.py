@@ -15,6 +15,7 @@ import torch
 
 import drlnd
 from ddpg_agent import Agent
+from drlnd.policies.holdings import networks_of
 from drlnd.policies.tensor_file import read_tensors
 from drlnd.training import starting as training
 
@@ -36,11 +37,11 @@ def train(out, preset="reacher1", **changes):
 def assert_same_run(run, expected):
     assert run.scores == expected.scores
     torch.testing.assert_close(run.metrics, expected.metrics, rtol=0, atol=0, equal_nan=True)
-    for name, network in expected.agent.networks().items():
+    for name, network in networks_of(expected.agent).items():
         assert all(
             map(
                 torch.equal,
-                run.agent.networks()[name].parameters(),
+                networks_of(run.agent)[name].parameters(),
                 network.parameters(),
                 strict=True,
             )

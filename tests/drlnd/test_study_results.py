@@ -70,7 +70,7 @@ def test_the_table_drops_no_run(study):
 
 
 def test_the_reports_are_tidy_and_text_stays_text(study):
-    writing.write_reports(study)
+    writing.write_tables(study)
     scores, table = (
         list(csv.reader((study.folder / name).read_text("utf-8").splitlines()))
         for name in ("scores.csv", "table.csv")
@@ -153,6 +153,6 @@ def test_folders_that_are_not_ours_or_are_in_use_are_refused(study):
     (study.folder / "outcomes" / "a-1.json").write_text("[]")
     with pytest.raises(ValueError, match=r"a-1\.json should hold one JSON object"):
         drlnd.load_study(study.folder)
-    (study.folder / "study.json").write_text('{"version": 2}')
-    with pytest.raises(ValueError, match="has version 2"):
+    (study.folder / "study.json").write_text('{"version": 3}')
+    with pytest.raises(ValueError, match="has version 3"):
         claim(study.folder)

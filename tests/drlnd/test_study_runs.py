@@ -30,8 +30,8 @@ import ddpg_agent
 HERE = Path(__file__).parent
 
 class Agent(ddpg_agent.Agent):
-    def observe(self, step):
-        if self.steps == 1:
+    def step(self, *transition):
+        if self.steps == 0:
             print("Noise on standard output")
             with (HERE / "begun").open("a") as file:
                 print(self.random_seed, self.config.tau, os.getpid(), file=file)
@@ -45,7 +45,7 @@ class Agent(ddpg_agent.Agent):
             if self.random_seed == 99:
                 (HERE / "hanging").touch()
                 time.sleep(300)
-        super().observe(step)
+        super().step(*transition)
 """
 QUICK = {"episodes": 2, "hidden_sizes": "8,8", "batch_size": 16, "update_every": 50}
 FIXED = QUICK | {"agent": "troubled_agent:Agent"}

@@ -1,14 +1,26 @@
 import numpy as np
 import pytest
+import torch
 
 import drlnd
 import unitysim
-from drlnd.tasks.views import find_view
-from drlnd.tasks.views.tennis import MEETING_Y, ball_velocity, time_to_fall
+from drlnd.tasks.views import tennis
+from drlnd.tasks.views.tennis import MEETING_Y
 from unitysim.tennis import BALL, LEFT, RIGHT, VX, VY, X, Y
 
 MINE, MISS, TIME, LANDING = 9, 10, 12, 13
-features = find_view("tennis").features
+
+
+def features(observations):
+    return tennis.features(torch.tensor(observations)).numpy()
+
+
+def ball_velocity(observation):
+    return tuple(speed.item() for speed in tennis.ball_velocity(torch.tensor(observation[None])))
+
+
+def time_to_fall(height, vy):
+    return tennis.time_to_fall(*torch.tensor([height, vy], dtype=torch.float32)).item()
 
 
 def flight(x, y, vx, vy):

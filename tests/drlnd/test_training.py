@@ -10,11 +10,11 @@ import torch
 
 import drlnd
 from ddpg_agent import Agent, Config
+from drlnd.front import train_recipe
 from drlnd.tasks.arena import open_arena
 from drlnd.training.episodes import Episodes
 from drlnd.training.recipe import Recipe
 from drlnd.training.run import Run
-from drlnd.training.starting import train_recipe
 from unityagents import UnityEnvironment
 from unityagents.launcher import write_launcher
 
@@ -175,7 +175,7 @@ def test_a_loss_that_turns_nan_stops_the_run_with_the_last_good_checkpoint(rate)
         drlnd.train("sim:Reacher1", quick_agent(**exploding), out="bad")
     good = drlnd.train("sim:Reacher1", quick_agent(**exploding), steps=1000)
     states = np.ones((1, 33), np.float32)
-    assert (drlnd.load_policy("bad").act(states) == good.agent.policy.act(states)).all()
+    assert (drlnd.load_policy("bad").act(states) == good.agent.act(states, add_noise=False)).all()
     assert len(drlnd.load_run("bad").scores) == 1
 
 
@@ -188,7 +188,7 @@ def test_the_best_policy_is_kept_beside_the_latest():
     run = drlnd.train(Fading(100), counting_agent(), episodes=40)
     at_its_best = drlnd.train(Fading(100), counting_agent(), steps=2000)
     best, latest, expected = (
-        torch.load(path)["layers.0.weight"]
+        torch.load(path)["hidden.fc1.weight"]
         for path in (
             run.folder / "best_actor.pth",
             run.folder / "checkpoint_actor.pth",

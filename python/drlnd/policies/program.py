@@ -116,8 +116,8 @@ def _sigmoid(x: Slots) -> Slots:
     return 1 / (1 + (0 - x).apply(Code.EXP))
 
 
-def _softplus(x: Slots) -> Slots:
-    return (x > 20).where(x, (1 + x.apply(Code.EXP)).apply(Code.LOG))
+def _softplus(x: Slots, beta: float = 1.0, threshold: float = 20.0) -> Slots:
+    return (beta * x > threshold).where(x, (1 + (beta * x).apply(Code.EXP)).apply(Code.LOG) / beta)
 
 
 def _softmax(x: Slots, dim: int) -> Slots:
