@@ -30,8 +30,8 @@ from drlnd.settings import Count, LayerSizes, NonNegative, Positive, Share
 class Config(OffPolicyConfig):
     """The defaults are tuned for Reacher's 20 arms. Replay settings are in `OffPolicyConfig`."""
 
-    schedules_from_score: float | None = 30.0
-    """Schedules wait at their step 0 until an episode has scored this. None: they do not wait."""
+    schedules_from_score: float | Literal["auto"] | None = "auto"
+    """Schedules wait at step 0 until an episode scores this. "auto": 30 in Reacher, else None."""
     update_every: PeriodSchedule = {0: 4, 1000: 12, 6000: 80, 15_000: 400}
     """Steps between rounds of learning (a schedule). A step moves all arms."""
     hidden_sizes: LayerSizes = (64, 64)
@@ -66,6 +66,9 @@ class Config(OffPolicyConfig):
     """TD3: critic updates for each update of the actor and the targets."""
     target_noise: NonNegative = 0.0
     """TD3: blur the target's action by this much, cut off at 2.5 times as much."""
+
+    def idle_settings(self) -> dict[str, str]:
+        return super().idle_settings() | ({} if self.noise == "ou" else {"noise_theta": "noise"})
 
 
 class Agent(BaseAgent[Config]):
@@ -154,7 +157,8 @@ class Agent(BaseAgent[Config]):
         self.actor_optimizer.zero_grad()
         actor_loss.backward(inputs=networks.trainable(self.actor_optimizer))  # spares the critic's
         self.clip_gradients(self.actor_local)
-        self.actor_optimizer.step()
+        if self.updates >= self.actor_waits:
+            self.actor_optimizer.step()
 
         # The targets trail behind, which keeps the critic from chasing its own tail.
         self.soft_update(self.critic_local, self.critic_target, self.now(config.tau))

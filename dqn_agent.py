@@ -61,6 +61,10 @@ class Config(OffPolicyConfig):
     noisy_sigma: Positive = 0.017
     """Noisy: the size at which that noise starts."""
 
+    def idle_settings(self) -> dict[str, str]:
+        idle = ("epsilon_decay", "epsilon_end") if self.noisy else ("noisy_sigma",)
+        return super().idle_settings() | dict.fromkeys(idle, "noisy")
+
     @model_validator(mode="after")
     def _options_agree(self) -> Self:
         if self.stream_size and not self.dueling:
@@ -95,6 +99,15 @@ class Agent(BaseAgent[Config]):
         self.memory, self.pace = replay_buffer(self), Pace()
         self.epsilon, self.decayed_at = config.epsilon_start, 0
 
+    @property
+    def waits_for_a_score(self) -> bool:
+        """Until an episode reaches `schedules_from_score`, it plays at random and its target rests.
+
+        With hardly a reward to hold them down, estimates that feed on each other double with each
+        episode. And noisy layers would shrink their noise before it had found anything.
+        """
+        return not self.clock_runs and self.epsilon == 1
+
     def reset(self) -> None:
         super().reset()
         self.memory.close_windows()
@@ -111,7 +124,7 @@ class Agent(BaseAgent[Config]):
 
     def act(self, states: Any, eps: float = 0.0, *, add_noise: bool = False) -> Any:
         """A random action with probability `eps`, or else the best. `add_noise` uses our own."""
-        if self.config.noisy and (eps or add_noise):
+        if self.config.noisy and (eps or add_noise) and not self.waits_for_a_score:
             with perturbed(self.qnetwork_local, self.random):
                 return predict(self.qnetwork_local, states).argmax(-1)
         values = predict(self.qnetwork_local, states)  # qnetwork_local(states), with no gradient
@@ -159,7 +172,7 @@ class Agent(BaseAgent[Config]):
         self.optimizer.step()
 
         # The target trails behind, which keeps the network from chasing its own tail.
-        if self.updates % config.target_every == 0:
+        if self.updates % config.target_every == 0 and not self.waits_for_a_score:
             self.soft_update(self.qnetwork_local, self.qnetwork_target, self.now(config.tau))
         return errors
 

@@ -58,6 +58,9 @@ class Config(BaseConfig):
     centralised_critic: bool = False
     """MAPPO: the critic sees the whole team's observations. Each actor sees only its own."""
 
+    def idle_settings(self) -> dict[str, str]:
+        return dict.fromkeys(("epochs", "minibatch_size", "clip") if self.a2c else (), "a2c")
+
 
 def clipped_surrogate(ratios: Tensor, advantages: Tensor, clip: float) -> Tensor:
     """min(r A, clip(r) A): moving further than the clip can lose, but cannot gain."""
@@ -188,6 +191,8 @@ class Agent(BaseAgent[Config]):
         )
         self.optimizer.zero_grad()
         loss.backward()
+        if self.updates < self.actor_waits:
+            self.actor_local.zero_grad()
         if config.max_gradient_norm:
             nn.utils.clip_grad_norm_(networks.trainable(self.optimizer), config.max_gradient_norm)
         self.optimizer.step()

@@ -16,6 +16,14 @@ def one_thread():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def nothing_trusted(tmp_path_factory):
+    """Keeps the tests out of the user's own list of trusted code, where the system allows it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def greeting_restored():
     """The command line silences the start-up text for its whole process."""

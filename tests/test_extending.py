@@ -3,7 +3,6 @@
 import re
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import gymnasium
@@ -12,8 +11,6 @@ import pytest
 
 import drlnd
 from drlnd.command_line import main
-from drlnd.tasks import views
-from drlnd.training import presets
 
 RANDOM_CARTPOLE = 22  # the mean score of random choices
 
@@ -27,14 +24,10 @@ def page(root, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     for block in blocks:
         if name := re.match(r"# (\S+\.py)\n", block):
-            Path(name[1]).parent.mkdir(parents=True, exist_ok=True)
             Path(name[1]).write_text(block, encoding="utf-8")
-    for package in (views, presets):  # as if their new files were in the clone
-        added = tmp_path.joinpath("python", *package.__name__.split("."))
-        monkeypatch.setattr(package, "__path__", [*package.__path__, str(added)])
     yield lambda piece: next(block for block in blocks if piece in block)
     gymnasium.registry.pop("Chase-v0", None)
-    for module in ("chase", "reinforce_agent"):
+    for module in ("chase", "chase_view", "my_agent", "my_presets", "reinforce_agent"):
         sys.modules.pop(module, None)
 
 
@@ -48,15 +41,13 @@ def has_learnt_cartpole(run):
     return np.mean(run.scores[-20:]) > 3 * RANDOM_CARTPOLE
 
 
-def test_the_agent_learns_from_python_and_as_a_preset(page, monkeypatch, capsys):
+def test_the_agent_learns_from_python_and_as_a_preset(page, capsys):
     run = run_of(page("from reinforce_agent import"))
     assert has_learnt_cartpole(run)
     assert float(re.search(r"Mean score (\S+)", capsys.readouterr().out)[1]) > 3 * RANDOM_CARTPOLE
     assert list(run.metrics) == ["loss"]
 
-    for name, preset in import_module(f"{presets.__name__}.reinforce").PRESETS.items():
-        monkeypatch.setitem(presets.PRESETS, name, preset)
-    assert main([*page("train cartpole-reinforce").split()[1:], "--episodes", "20"]) == 0
+    assert main([*page("train my_presets").split()[1:], "--episodes", "20"]) == 0
     assert drlnd.load_run("runs/named").scores == run.scores[:20]
 
 
@@ -87,11 +78,23 @@ def test_another_agent_leaves_out_the_presets_settings_but_not_the_users(page):
         drlnd.train_preset("cartpole-ppo", agent="reinforce_agent:Agent", minibatch_size=64)
 
 
-def test_the_task_is_solved_without_its_view_and_with_it(page, monkeypatch):
+def test_the_task_is_solved_without_its_view_and_with_it(page):
     assert run_of(page("# registers")).solved_episode
-    monkeypatch.setattr(views, "NAMES", (*views.NAMES, "chase"))
-    run = run_of(page('view="chase"'))
+    run = run_of(page("chase_view:VIEW"))
     assert run.solved_episode
     evaluation = drlnd.evaluate("gym:Chase-v0", run.folder)
-    assert evaluation.view == "chase"
+    assert evaluation.view == "chase_view:VIEW"
     assert evaluation.mean > 20
+
+
+def test_an_agent_from_the_course_trains_and_is_evaluated(page, root, capsys):
+    source = (root / "tests/course_agents.py").read_text(encoding="utf-8")
+    Path("my_agent.py").write_text(f"{source}\nAgent = DQN\n", encoding="utf-8")
+    assert run_of(page("from my_agent import")).metrics["epsilon"] == [1, 0.995]
+    assert "Mean score" in capsys.readouterr().out
+
+
+def test_the_callbacks_evaluate_and_stop(page):
+    run = run_of(page("stop_at_ten"))
+    assert max(run.scores[:-1]) < 10 <= run.scores[-1]
+    assert np.isnan(run.metrics["evaluation"][:2]).tolist() == [True, False]

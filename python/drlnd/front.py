@@ -11,12 +11,13 @@ lazy from drlnd.showing.tensorboard import TensorBoard
 lazy from drlnd.studies.results import Study
 lazy from drlnd.studies.running import run_study
 lazy from drlnd.tasks.arena import Environment
-lazy from drlnd.training import starting
+lazy from drlnd.training import resuming, starting
 lazy from drlnd.training.callbacks import AnyCallback, Callback, as_callback
 lazy from drlnd.training.calls import Epsilon
 lazy from drlnd.training.presets import find_preset
 lazy from drlnd.training.recipe import Recipe
 lazy from drlnd.training.run import Run
+lazy from drlnd.training.trusting import check_may_run
 
 
 def train(
@@ -78,17 +79,27 @@ def resume(
     score: float | None = None,
     progress: bool = True,
     callbacks: Iterable[AnyCallback] = (),
+    accept_edits: bool = False,
+    trust: bool = False,
 ) -> Run:
     """Continue a run, to its own goal or a new one. Counts include what was played before.
 
     On a simulator the scores are exactly those of an unbroken run. The agent is `run.agent`. If
     the first one was changed after it was built, give a new one with those changes as `agent`.
+
+    `accept_edits` goes on although the agent's code has changed. `trust` lets someone else's run
+    import the modules, and launch the build, that it names.
     """
     goal = {"episodes": episodes, "steps": steps, "score": score}
-    recipe = starting.saved_recipe(folder)
+    recipe = resuming.saved_recipe(folder)
+    if not trust:
+        given = {"env": env, "agent": agent}
+        check_may_run(recipe, folder, [name for name in given if given[name] is not None])
     recipe = recipe.with_changes(**{key: goal[key] for key in goal if goal[key] is not None})
     shown = _with_ours(callbacks, recipe, progress)
-    return starting.resume(user_path(folder), recipe, shown, env=env, agent=agent)
+    return resuming.resume(
+        user_path(folder), recipe, shown, env=env, agent=agent, accept_edits=accept_edits
+    )
 
 
 def study(

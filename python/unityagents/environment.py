@@ -14,6 +14,7 @@ from unityagents.brain import AllBrainInfo, BrainParameters
 from unityagents.communicator import Academy, Communicator
 from unityagents.curriculum import Curriculum
 from unityagents.exception import UnityActionException, UnityEnvironmentException
+from unityagents.executable import task_named_in
 from unityagents.log import logger
 from unityagents.simulator_communicator import PREFIX, SimulatorCommunicator
 from unitysim import Outcome, Simulator
@@ -122,6 +123,11 @@ class UnityEnvironment:
     def reset_parameters(self) -> dict[str, float]:
         """The values now in force."""
         return dict(self._reset_parameters)
+
+    @property
+    def default_reset_parameters(self) -> dict[str, float]:
+        """The values that the scene starts with."""
+        return dict(self._academy.reset_parameters)
 
     @property
     def file_name(self) -> str | None:
@@ -305,15 +311,18 @@ class UnityEnvironment:
 
 def simulator_name(file_name: str | os.PathLike[str] | None) -> str | None:
     """The simulator that the user asks for, if any."""
-    if name := os.environ.get("UNITYAGENTS_SIMULATOR", "").strip().removeprefix(PREFIX):
-        logger.warning(
-            "UNITYAGENTS_SIMULATOR is set: using the built-in %s simulator in place of %s.",
-            name,
-            file_name or "the Unity Editor",
-        )
-        return name
     text = str(file_name).strip()
-    return text[len(PREFIX) :].strip() if text.lower().startswith(PREFIX) else None
+    if text.lower().startswith(PREFIX):
+        return text[len(PREFIX) :].strip()
+    name = os.environ.get("UNITYAGENTS_SIMULATOR", "").strip().removeprefix(PREFIX)
+    if not name or task_named_in(text) not in (None, task_named_in(name)):
+        return None
+    logger.warning(
+        "UNITYAGENTS_SIMULATOR is set: using the built-in %s simulator in place of %s.",
+        name,
+        file_name or "the Unity Editor",
+    )
+    return name
 
 
 def closed() -> UnityEnvironmentException:

@@ -9,11 +9,27 @@ from unityagents.exception import UnityEnvironmentException
 
 SUFFIXES = {"Windows": (".exe",), "Darwin": (".app",), "Linux": (".x86_64", ".x86")}
 ANY_SUFFIX = re.compile(r"(?<=.)(\.exe|\.app|\.x86_64|\.x86)+$", re.IGNORECASE)
-GETTING_GOING = (
-    "either download Unity's build with `drlnd fetch TASK` (reacher20, reacher1, banana or tennis) "
-    'and pass the path that it prints, or use a built-in simulator: file_name="sim:Reacher20" '
-    "(or Reacher1, Banana, Tennis), or UNITYAGENTS_SIMULATOR=Reacher20 to leave the code as it is."
-)
+TASK = re.compile(r"visualbanana|banana|reacher|tennis|crawler|soccer")
+SIMULATORS = frozendict(reacher="Reacher20", banana="Banana", tennis="Tennis")
+
+
+def task_named_in(file_name: str) -> str | None:
+    """The course's task that a build's own name, or else its folder's, says that it is."""
+    parts = re.split(r"[/\\]", file_name.lower())[:-3:-1]
+    return next((found[0] for part in parts if (found := TASK.search(part))), None)
+
+
+def getting_going(file_name: str) -> str:
+    task = task_named_in(file_name)
+    if task and task not in SIMULATORS:
+        return "there is no built-in simulator of that task."
+    name = SIMULATORS[task or "reacher"]
+    others = {"reacher": " (or Reacher1)", None: " (or Reacher1, Banana, Tennis)"}.get(task, "")
+    return (
+        f"either download Unity's build with `drlnd fetch {name.lower()}` and pass the path that "
+        f'it prints, or use a built-in simulator: file_name="sim:{name}"{others}, or '
+        f"UNITYAGENTS_SIMULATOR={name} to leave the code as it is."
+    )
 
 
 def find_executable(file_name: str | os.PathLike[str]) -> Path:
@@ -47,7 +63,7 @@ def find_executable(file_name: str | os.PathLike[str]) -> Path:
     if foreign and given.exists():
         cause = f"{file_name} is a build for another operating system"
     listing = ", ".join(map(str, dict.fromkeys(tried)))
-    raise UnityEnvironmentException(f"{cause} (tried {listing}); {GETTING_GOING}")
+    raise UnityEnvironmentException(f"{cause} (tried {listing}); {getting_going(spelling)}")
 
 
 def program_in(path: Path, name: str) -> Path | None:

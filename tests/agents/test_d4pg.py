@@ -58,3 +58,9 @@ def test_a_critic_does_not_load_onto_other_atoms():
     saved = Agent(1, 1, config=THREE_ATOMS).critic_local.state_dict()
     with pytest.raises(ValueError, match="saved with value_max=2"):
         Agent(1, 1, config=THREE_ATOMS.replace(value_max=5)).critic_local.load_state_dict(saved)
+
+
+def test_atoms_that_miss_the_tasks_returns_are_refused(tmp_path):
+    agent = Agent(3, 1, action_bounds=(-2, 2))
+    with pytest.raises(ValueError, match="below the atoms, which run from value_min=0"):
+        drlnd.train("gym:Pendulum-v1", agent, episodes=2, out=tmp_path)

@@ -341,7 +341,7 @@ def test_it_learns_to_wait_for_the_larger_reward(variant):
 def test_each_variants_checkpoint_plays_the_same_without_the_agents_module(tmp_path):
     states, expected = np.float32(np.random.default_rng(1).normal(size=(200, 37))), {}
     for name, changes in (VARIANTS | {"view": EVERYTHING | {"view": "banana"}}).items():
-        agent = Agent(37, 4, config=PLAIN.replace(normalise=True, **changes))
+        agent = Agent(37, 4, config=PLAIN.replace(normalise=None, **changes))
         wander(agent, 20)
         path = tmp_path / f"{name}.pth"
         torch.save(agent.qnetwork_local.state_dict(), path)
@@ -367,7 +367,14 @@ for name in sys.argv[1:]:
     "changes",
     [
         EVERYTHING | {"tau": 1, "target_every": 3},
-        EVERYTHING | {"noisy": False, "view": None, "epsilon_decay": 0.5, "epsilon_end": 0},
+        EVERYTHING
+        | {
+            "noisy": False,
+            "noisy_sigma": 0.017,
+            "view": None,
+            "epsilon_decay": 0.5,
+            "epsilon_end": 0,
+        },
     ],
 )
 def test_stopping_and_resuming_equals_an_unbroken_run(changes, tmp_path):
@@ -399,6 +406,26 @@ def test_stopping_and_resuming_equals_an_unbroken_run(changes, tmp_path):
 def test_a_bad_setting_is_refused_by_name(settings, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         drlnd.train_preset("banana-course", out=tmp_path, **settings)
+
+
+def test_until_its_first_score_it_plays_at_random_and_its_target_rests():
+    agent = rigged((0, 9), (1, 1), schedules_from_score=1e6, noisy=True)
+    target = weights_of(agent.qnetwork_target)
+    assert {agent.act(np.ones(3), add_noise=True) for _ in range(30)} == {0, 1}
+    wander(agent, 20)
+    assert agent.updates and torch.equal(weights_of(agent.qnetwork_target), target)
+    agent.clock_runs = True
+    assert {agent.act(np.ones(3), add_noise=True) for _ in range(30)} == {1}
+    wander(agent, 1)
+    assert not torch.equal(weights_of(agent.qnetwork_target), target)
+
+
+@pytest.mark.parametrize(("seed", "option"), [(0, "dueling"), (2, "noisy")])
+def test_a_late_first_banana_ruins_no_option(seed, option, tmp_path):
+    """Q once reached 277 on the first of these, and the second never explored."""
+    alone = {"double": False, "dueling": False, "n_step": 1, option: True}
+    run = drlnd.train_preset("banana", seed=seed, episodes=30, out=tmp_path, **alone)
+    assert max(run.metrics["q_value"]) < 5 < np.mean(run.scores[-10:])
 
 
 def test_one_field_that_scores_starts_the_schedules_of_all():

@@ -15,7 +15,7 @@ def test_a_study_is_whole_and_of_todays_preset(name, root):
     study = drlnd.load_study(root / "notebooks/studies" / name)
     assert len(study.outcomes) == 3 * VARIANTS[name]
     preset = drlnd.find_preset(study.plan.preset)
-    settings = preset.agent_type().config_type(**preset.settings).model_dump(mode="json")
+    settings = preset.config().model_dump(mode="json")
     for run in study.outcomes.values():
         differing = {key for key, value in run.recipe["settings"].items() if value != settings[key]}
         assert differing <= {*study.plan.factors, *study.plan.changes}

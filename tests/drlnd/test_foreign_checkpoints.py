@@ -209,9 +209,9 @@ WRAPPERS = {
         "actor": it.state_dict(),
     },
     "beside its target": lambda it: {"actorTarget": actor().state_dict(), "local": it.state_dict()},
-    "in a list": lambda it: [critic().state_dict(), it.state_dict(), actor().state_dict()],
-    "per agent": lambda it: [{"actor": each.state_dict()} for each in (it, actor())],
-    "in a module": lambda it: nested(target=actor(), critic=critic(), actor=it, other=actor()),
+    "in a list": lambda it: [critic().state_dict(), it.state_dict()],
+    "beside an older self": lambda it: {"best": it.state_dict(), "last": actor().state_dict()},
+    "in a module": lambda it: nested(target=actor(), critic=critic(), actor=it),
     "in DataParallel": lambda it: nested(module=it),
     "in double precision": lambda it: {
         key: it.state_dict()[key].double() for key in it.state_dict()
@@ -238,6 +238,26 @@ WRAPPERS = {
 def test_wrapper(load, wrapper):
     model = actor()
     assert_acts_as(load(WRAPPERS[wrapper](model)), model)
+
+
+PAIRS = {
+    "in a list": lambda *pair: [critic().state_dict(), *(it.state_dict() for it in pair)],
+    "per agent": lambda *pair: [{"actor": it.state_dict()} for it in pair],
+    "in a module": lambda a, b: nested(target=actor(), critic=critic(), actor=a, other=b),
+}
+
+
+def assert_plays_as_pair(policy, first, second):
+    states = states_of(24)
+    with torch.no_grad():
+        expected = torch.stack([first(states[::2]), second(states[1::2])], 1).flatten(0, 1)
+    np.testing.assert_allclose(policy.act(states.numpy()), expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("wrapper", PAIRS)
+def test_an_actor_for_each_racket_plays_as_a_pair(load, wrapper):
+    pair = actor(), actor()
+    assert_plays_as_pair(load(PAIRS[wrapper](*pair)), *pair)
 
 
 @pytest.mark.parametrize(
@@ -296,9 +316,10 @@ def test_the_printed_override_gives_the_same_policy_in_silence(load, capsys):
     printed = capsys.readouterr()
     assert not printed.out and "Tennis simulator" in printed.err and "agent_1" in printed.err
     text = re.search(r'--forward "(.*?)"', printed.err)[1]
-    assert text == f"agent_0: {COURSE}"
-    assert_acts_as(load(content, text), first)
-    assert_acts_as(load(content, text.replace("agent_0", "agent_1")), second)
+    assert text == COURSE
+    assert_plays_as_pair(load(content, text), first, second)
+    assert_acts_as(load(content, f"agent_0: {text}"), first)
+    assert_acts_as(load(content, f"agent_1: {text}"), second)
     assert not capsys.readouterr().err
 
 

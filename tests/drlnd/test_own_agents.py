@@ -63,7 +63,7 @@ def test_the_courses_ddpg_trains_and_its_checkpoint_is_evaluated(ddpg_2019):
     from_file, itself = (drlnd.evaluate("sim:Reacher20", it, 1) for it in (run.folder, agent))
     # A flailing arm is chaotic, so rounding alone moves its score a little.
     assert from_file.mean == pytest.approx(itself.mean, abs=0.5) and itself.mean > 0.5
-    states = np.array([transition[0] for transition in agent.memory])[::1000]
+    states = np.array([transition[0] for transition in agent.memory.memory])[::1000]
     actions = drlnd.load_policy(run.folder).act(states)
     assert actions == pytest.approx(agent.act(states, add_noise=False), abs=1e-5)
     assert len(drlnd.watch("sim:Reacher1", agent).frames) > 1

@@ -11,6 +11,7 @@ from drlnd.showing.plots import plot_metrics, plot_scores, running_average
 
 def make_run(scores, label="run", target=30.0, solved_episode=None, metrics=None):
     return SimpleNamespace(
+        conditions=[],
         label=label,
         scores=list(scores),
         target=target,
@@ -93,6 +94,7 @@ def test_a_notebook_shows_a_figure_once_with_or_without_pyplot():
         "import matplotlib\n"
         "style = dict(dict.items(matplotlib.rcParams))\n"
         "run = types.SimpleNamespace(label='a', scores=[1], target=2, solved_episode=None)\n"
+        "run.conditions = []\n"
         "plot_scores(run)",
         "display(plot_scores(run))\n"
         "assert 'matplotlib.pyplot' not in sys.modules\n"

@@ -17,7 +17,7 @@ import drlnd
 from ddpg_agent import Agent
 from drlnd.policies.holdings import networks_of
 from drlnd.policies.tensor_file import read_tensors
-from drlnd.training import starting as training
+from drlnd.training import resuming as training
 
 QUICK = {"hidden_sizes": (16,), "batch_size": 16, "update_every": 50, "buffer_size": 1500}
 FIXTURES = Path(__file__).parent / "fixtures"

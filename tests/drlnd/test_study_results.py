@@ -14,9 +14,9 @@ from drlnd.command_line.options import read_factors
 from drlnd.showing.plots import running_average
 from drlnd.showing.study_plot import band
 from drlnd.studies import grid, writing
+from drlnd.studies.folders import claim
 from drlnd.studies.intervals import estimate
 from drlnd.studies.results import Outcome, Study
-from drlnd.studies.running import claim
 
 NAME = "=1+<b>$x^$"  # a formula to a spreadsheet, a tag to a browser, bad maths to matplotlib
 
@@ -109,7 +109,7 @@ def test_a_grid_is_every_combination_and_any_change_of_settings_is_another_run()
     points = grid.expand(drlnd.find_preset("reacher20"), vary, {"tau": 0.5}, False, 1)
     recipes = [point.recipe.model_dump(mode="json") for point in points]
     recipes.append(points[0].recipe.with_changes(tau=0.25).model_dump(mode="json"))
-    variants = [grid.make_variant(None, recipe, list(vary)) for recipe in recipes]
+    variants = [grid.make_variant(None, recipe, list(vary), {}) for recipe in recipes]
     values = [" ".join(variant.values.values()) for variant in variants]
     assert values == ["3 None", "3 reacher", "4 None", "4 reacher", "3 None"]
     assert len({variant.key for variant in variants}) == 5

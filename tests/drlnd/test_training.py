@@ -132,10 +132,10 @@ def test_the_same_seed_gives_the_same_scores_and_no_run_is_overwritten():
     assert drlnd.latest_run("reacher") is None
     with (runs[0].folder / "scores.csv").open() as file:
         assert [float(row["score"]) for row in csv.DictReader(file)] == runs[0].scores
-    before = {path: path.read_bytes() for path in runs[0].folder.iterdir()}
+    before = {path: path.read_bytes() for path in runs[0].folder.rglob("*.*")}
     with pytest.raises(ValueError, match="not empty"):
         drlnd.train_preset("reacher20", out=runs[0].folder)
-    assert before == {path: path.read_bytes() for path in runs[0].folder.iterdir()}
+    assert before == {path: path.read_bytes() for path in runs[0].folder.rglob("*.*")}
 
 
 def test_python_and_a_preset_and_a_saved_config_give_the_same_run():

@@ -17,6 +17,7 @@ lazy from drlnd.command_line.settings_help import settings_help
 
 PATH_HELP = "a run folder, a checkpoint, or a shipped agent such as shipped:reacher20"
 ENV_HELP = "sim:Reacher20, sim:Reacher1, sim:Tennis, a Unity build's path, or gym:Pendulum-v1"
+TRUST_HELP = "import and launch what someone else's config.json names"
 VARY_HELP = (
     "--vary SETTING VALUE VALUE ..., once for each factor, names what to vary: "
     "--vary tau 1e-3 1e-2 --vary hidden_sizes 64,64 128,128. Any other setting is fixed."
@@ -60,6 +61,9 @@ def make_parser() -> Parser:
     resume.add_argument("--episodes", type=int, help="stop at this episode, solved or not")
     resume.add_argument("--steps", type=int, help="stop at this step, solved or not")
     resume.add_argument("--score", type=float, help="stop at this 100-episode average")
+    resume.add_argument("--accept-edits", action="store_true", help="go on with changed code")
+    for sub in (train, resume):
+        sub.add_argument("--trust", action="store_true", help=TRUST_HELP)
 
     evaluate = command(commands.evaluate, "score a run folder or a checkpoint, without noise")
     watch = command(commands.watch, "write an animation; a real build also plays in its window")
@@ -71,6 +75,7 @@ def make_parser() -> Parser:
         sub.add_argument("--env", help=f"{ENV_HELP} (default: the task's simulator)")
         sub.add_argument("--seed", type=int, default=0)
         sub.add_argument("--reset-parameters", help="such as goal_size=4,goal_speed=2")
+        sub.add_argument("--ignore-wrappers", action="store_true", help="that it was trained under")
     evaluate.add_argument("--episodes", type=int, default=100)
     watch.add_argument("--out", metavar="FILE", help=".gif, .png or .webp (default: watch.gif)")
     export.add_argument("--out", metavar="FILE", help=".onnx or .pt2 (default: policy.onnx)")

@@ -18,6 +18,7 @@ lazy from drlnd.tasks.builds import fetch as fetch_build
 lazy from drlnd.training.presets import PRESETS
 lazy from drlnd.training.recipe import Recipe
 lazy from drlnd.training.run import Run
+lazy from drlnd.training.trusting import check_may_run
 
 INTERRUPTED = 130
 
@@ -33,7 +34,10 @@ def chosen_recipe(given: Namespace) -> Recipe | None:
     if given.preset and given.config:
         raise ValueError("Give a preset or --config, not both.")
     if given.config:
-        return Recipe.read(user_path(given.config))
+        recipe = Recipe.read(user_path(given.config))
+        if not given.trust:
+            check_may_run(recipe, given.config, () if given.help else read_changes(given.settings))
+        return recipe
     return drlnd.find_preset(given.preset) if given.preset else None
 
 
@@ -47,8 +51,8 @@ def train(given: Namespace) -> Result:
 
 
 def resume(given: Namespace) -> Result:
-    goal = {name: getattr(given, name) for name in ("episodes", "steps", "score")}
-    return _of_run(drlnd.resume(given.folder, env=given.env, **goal))
+    names = "env", "episodes", "steps", "score", "accept_edits", "trust"
+    return _of_run(drlnd.resume(given.folder, **{name: getattr(given, name) for name in names}))
 
 
 def _of_run(run: Run) -> Result:
@@ -92,7 +96,10 @@ def export(given: Namespace) -> Result:
 
 
 def _playing(given: Namespace) -> dict[str, Any]:
-    return {name: getattr(given, name) for name in ("seed", "reset_parameters", "forward")}
+    return {
+        name: getattr(given, name)
+        for name in ("seed", "reset_parameters", "forward", "ignore_wrappers")
+    }
 
 
 def plot(given: Namespace) -> Result:

@@ -1,18 +1,18 @@
 """What every agent has besides its algorithm: checked input, a clock, metrics, a saved state."""
 
 import math
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 import torch
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from drlnd.learning.continuity import Continuity
 from drlnd.learning.experience import CONTINUES, Dones, Step, add_to, as_rows, clipped, endings_of
 from drlnd.learning.schedule import Schedule, value_at
 from drlnd.settings import Settings
 from drlnd.stateful import Stateful
-from drlnd.tasks.task import task_with_sizes
+from drlnd.tasks.task import REACHER, task_with_sizes
 from drlnd.tasks.views import find_view
 
 MAX_AGENTS = 200_000
@@ -49,16 +49,26 @@ class BaseConfig(Settings):
 
     view: Annotated[str, AfterValidator(lambda name: find_view(name) and name)] | None = None
     """Task knowledge: what the networks see of an observation. None is the textbook agent."""
-    normalise: bool = True
-    """Without a view, standardise observations by their running mean and deviation."""
-    schedules_from_score: float | None = None
-    """Schedules wait at their step 0 until an episode has scored this."""
+    normalise: bool | None = None
+    """Standardise observations by their running mean and deviation. None: unless a view is on."""
+    schedules_from_score: float | Literal["auto"] | None = None
+    """Schedules wait at their step 0 until an episode has scored this. "auto": only in Reacher."""
     dones_are_time_limits: bool | None = None
     """Whether `dones` without `truncated` are time limits. None: only in Reacher and Banana."""
     threads: Annotated[int, Field(ge=1, le=256)] = 1
     """Threads for torch. Results differ with it, and small networks gain nothing from more."""
     device: Annotated[str, AfterValidator(_usable)] = "cpu"
     """Where the networks learn. For networks this small the CPU is faster than "cuda"."""
+
+    @model_validator(mode="after")
+    def _one_scales_observations(self) -> Self:
+        if self.normalise and self.view:
+            raise ValueError("normalise=True would have no effect: a view scales its own features.")
+        return self
+
+    def idle_settings(self) -> dict[str, str]:
+        """The settings that have no effect, each with the one that switches it off."""
+        return {}
 
 
 class BaseAgent[AnyConfig: BaseConfig](Stateful):
@@ -85,9 +95,8 @@ class BaseAgent[AnyConfig: BaseConfig](Stateful):
         team_size: int = 1,
     ) -> None:
         """`team_size` neighbouring rows play together, as the two rackets of a court do."""
-        self.config = config or self.config_type()  # type: ignore[assignment]
-        if type(self.config) is not self.config_type:  # a subclass's own settings would be ignored
-            raise TypeError(f"config must be a {self.config_type}, not a {type(config)}.")
+        task = task_with_sizes(state_size, action_size)
+        self.config = self._own_config(config, is_reacher=task is REACHER)
         if not 1 <= num_agents <= MAX_AGENTS:
             raise ValueError(f"num_agents must be from 1 to {MAX_AGENTS:,}, not {num_agents}.")
         if not 0 <= random_seed < 2**31:
@@ -102,12 +111,12 @@ class BaseAgent[AnyConfig: BaseConfig](Stateful):
         self.device = torch.device(self.config.device)
         self.random = np.random.default_rng(random_seed)
         self.steps = self.updates = self.clock = 0
+        self.actor_waits = 0  # until that update, so that a new critic can catch up with it
         self.clock_runs = self.config.schedules_from_score is None
         self.returns = np.zeros(num_agents)  # of the episodes under way
         self.sums: dict[str, list[float]] = {}  # each metric's total and count
         self._dones_are_time_limits = self.config.dones_are_time_limits
         if self._dones_are_time_limits is None:
-            task = task_with_sizes(state_size, action_size)
             self._dones_are_time_limits = task is not None and task.ends_only_by_time
         self._no_endings = bytes(num_agents)
         self._under_way = False  # whether a step has been taken since episodes last began
@@ -206,6 +215,16 @@ class BaseAgent[AnyConfig: BaseConfig](Stateful):
             self.restore(name, stored)
         self._continuity.expected, self._under_way = None, False
 
+    def _own_config(self, config: BaseConfig | None, is_reacher: bool) -> Any:
+        """Reloading a module makes its classes anew, so a `Config` is known by its name."""
+        kind, config = self.config_type, config or self.config_type()
+        if repr(type(config)) != repr(kind):  # a subclass's own settings would be ignored
+            raise TypeError(f"config must be a {kind}, not a {type(config)}.")
+        config = kind(**config.pick(*config.model_fields_set))
+        if config.schedules_from_score == "auto":
+            return config.replace(schedules_from_score=REACHER.target if is_reacher else None)
+        return config
+
     def _endings(self, dones: Any, truncated: Any, final: bool) -> np.ndarray:
         dones = as_rows("dones", dones, (self.num_agents,), bool)
         if truncated is None:
@@ -215,7 +234,7 @@ class BaseAgent[AnyConfig: BaseConfig](Stateful):
 
     def _finish_episodes(self, rows: np.ndarray | slice) -> None:
         threshold = None if self.clock_runs else self.config.schedules_from_score
-        if threshold is not None and self._under_way:
+        if isinstance(threshold, float) and self._under_way:
             self.clock_runs = self.score(self.returns[rows]) >= threshold
         self.returns[rows] = 0
         self._continuity.expected, self._under_way = None, False

@@ -41,6 +41,10 @@ class OffPolicyConfig(BaseConfig):
     priority_beta: ShareSchedule = 0.5
     """How fully importance weights undo the bias of that (a schedule)."""
 
+    def idle_settings(self) -> dict[str, str]:
+        idle = () if self.prioritised else ("priority_alpha", "priority_beta")
+        return dict.fromkeys(idle, "prioritised")
+
     @model_validator(mode="after")
     def _buffer_holds_a_batch(self) -> Self:
         if self.buffer_size < self.batch_size:

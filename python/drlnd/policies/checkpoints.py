@@ -1,5 +1,6 @@
 """Finding, reading and loading saved networks."""
 
+import sys
 from collections import OrderedDict
 from os import PathLike, fspath
 from pathlib import Path
@@ -9,7 +10,7 @@ import torch
 from torch import nn
 
 from drlnd.files import user_path
-from drlnd.learning.agent import BaseConfig
+from drlnd.learning.agent import BaseAgent, BaseConfig
 from drlnd.policies import records, version_1
 from drlnd.policies.foreign import import_policy
 from drlnd.policies.holdings import networks_of
@@ -17,8 +18,12 @@ from drlnd.policies.network import Network
 from drlnd.policies.policy import Policy
 from drlnd.policies.records import RECORD, StateDict, find_record, record_of
 from drlnd.policies.shipped import PREFIX, shipped
+from drlnd.policies.teams import are_partners, as_team
 from drlnd.policies.tensor_file import read_tensors
+from drlnd.trust import Code, check_trusted
 
+CRITIC_CATCHES_UP = 500  # updates
+MAX_DEPTH, MAX_PARTS = 3, 1000  # of the dictionaries and lists that a network is looked for in
 Weights = dict[str, StateDict]  # a state dict for each of an agent's networks
 
 
@@ -58,38 +63,81 @@ def load_policy(path: str | PathLike, forward: str | None = None) -> Policy:
     content = read_tensors(path)
     if isinstance(content, dict) and content.keys() >= {"version", "agent", "world", "loop"}:
         raise ValueError(f"{path} is the state for resuming a run; to play it, give its folder.")
-    if not find_record(content):
+    if not (ours := _our_networks(content)):
         return import_policy(content, path, forward)
     if forward:
         raise ValueError(f"{path} describes its own forward pass, so it takes no other.")
     try:
-        record = record_of(content)
-        is_old = record["version"] == 1 and record["role"] == "actor"
-        if not are_finite({"actor": content}):
-            raise ValueError("some of its weights are not numbers.")
-        return Policy(version_1.playable(content) if is_old else content)
+        actors = {name: it for name, it in ours.items() if record_of(it)["role"] == "actor"}
+        policies = [playable(state) for state in (actors or ours).values()]
+        sizes = {(policy.state_size, policy.settings["action_size"]) for policy in policies}
+        if are_partners(list(actors), sizes):
+            return as_team(policies)
+        if len(actors) > 1:
+            print(f"{path.name} holds {', '.join(actors)}. The first plays.", file=sys.stderr)
+        return policies[0]
     except ValueError as error:
         raise ValueError(f"{path} cannot be played: {error}") from None
     except AttributeError, LookupError, TypeError, RuntimeError:
         raise ValueError(f"{path} is damaged: its weights do not fit its own record.") from None
 
 
+def playable(state: StateDict) -> Policy:
+    if not are_finite({"actor": state}):
+        raise ValueError("some of its weights are not numbers.")
+    is_old = record_of(state)["version"] == 1 and record_of(state)["role"] == "actor"
+    return Policy(version_1.playable(state) if is_old else state)
+
+
+def _our_networks(content: Any, name: str = "", depth: int = 0) -> Weights:
+    """The state dicts with a record, wherever a file keeps them. Targets only if that is all."""
+    if find_record(content):
+        return {name: content}
+    if (
+        depth > MAX_DEPTH
+        or not isinstance(content, dict | list | tuple)
+        or len(content) > MAX_PARTS
+    ):
+        return {}
+    items = content.items() if isinstance(content, dict) else enumerate(content)
+    parts = {str(key): part for key, part in items}
+    for key in [key for key in parts if key.endswith(f".{RECORD}")]:  # inside a parent module
+        prefix = key.removesuffix(RECORD)
+        inside = [other for other in parts if other.startswith(prefix)]
+        parts[prefix[:-1]] = {other.removeprefix(prefix): parts[other] for other in inside}
+    found: Weights = {}
+    for key, part in parts.items():
+        found |= _our_networks(part, f"{name}.{key}".lstrip("."), depth + 1)
+    return {key: it for key, it in found.items() if "target" not in key.lower()} or found
+
+
 def load_weights(agent: object, path: str | PathLike) -> None:
     """Give the agent the actor at `path`, and its other networks if they lie beside it."""
-    networks = networks_of(agent)
-    states = _read_networks(path, list(networks))
-    try:  # all or none
-        states = fitted_weights(agent, states)
+    states = read_networks(path, list(networks_of(agent)))
+    try:
+        give_weights(agent, states)
     except ValueError as error:
         raise ValueError(f"{path} does not fit this agent. {error}") from None
-    for name, state in states.items():
+
+
+def give_weights(agent: object, weights: Weights) -> None:
+    """All or none."""
+    networks = networks_of(agent)
+    for name, state in fitted_weights(agent, weights).items():
         networks[name].load_state_dict(state, strict=False)
+        records.note_loaded(networks[name], weights[name])
+    if isinstance(agent, BaseAgent) and "actor" in weights:
+        # An untrained critic's advice would undo what the actor has learnt.
+        lacks_critic = "critic" in networks and "critic" not in weights
+        agent.actor_waits = agent.updates + CRITIC_CATCHES_UP * lacks_critic
 
 
 def saved_config[Config: BaseConfig](config_type: type[Config], path: str | PathLike) -> Config:
     """A Config whose agent has networks like those at `path`, so that their weights load."""
-    states = _read_networks(path, ["actor", "critic"]).values()
+    states = read_networks(path, ["actor", "critic"]).values()
     saved = {name: it for state in states for name, it in record_of(state)["settings"].items()}
+    if ":" in (view := saved.get("view") or ""):
+        check_trusted([Code(view)], path, "import its module first")
     return config_type(**{name: saved[name] for name in saved.keys() & config_type.model_fields})
 
 
@@ -110,10 +158,16 @@ def _fitted(network: nn.Module, state: StateDict) -> StateDict:
     return state
 
 
-def _read_networks(path: str | PathLike, names: list[str]) -> Weights:
+def read_networks(path: str | PathLike, names: list[str]) -> Weights:
     actor = actor_file(path)
     files = {name: actor.with_name(actor.name.replace("actor", name)) for name in names}
     found = {name: file for name, file in files.items() if file != actor and file.exists()}
     if "actor" in names or not found:
         found = {"actor": actor} | found
-    return {name: read_tensors(file) for name, file in found.items()}
+    states = {name: read_tensors(file) for name, file in found.items()}
+    if "actor" in states and not find_record(
+        states["actor"]
+    ):  # as in {"actor": ..., "critic": ...}
+        for state in reversed(_our_networks(states["actor"]).values()):
+            states[record_of(state)["role"]] = state
+    return states

@@ -66,6 +66,7 @@ class Network(TakesAnyRows):
         self, state_dict: StateDict, strict: bool = True, assign: bool = False
     ) -> Any:
         """A refused checkpoint changes nothing. With `strict=False`, none is refused."""
+        given = state_dict
         if strict and state_dict.get(records.RECORD) != {}:  # empty in a run's state.pt
             state_dict = self.fitted(state_dict)
         elif (record := records.find_record(state_dict)) and record["version"] == 1:
@@ -77,4 +78,6 @@ class Network(TakesAnyRows):
         for name, module in self.named_modules():
             if isinstance(module, Network):
                 weights.setdefault(f"{name}.{records.RECORD}".lstrip("."), {})
-        return super().load_state_dict(weights, strict, assign)
+        keys = super().load_state_dict(weights, strict, assign)
+        records.note_loaded(self, given)
+        return keys

@@ -13,6 +13,7 @@ from drlnd.policies.acting import predict
 from drlnd.policies.graph import Graph
 from drlnd.policies.network import TakesAnyRows
 from drlnd.policies.records import RECORD, StateDict, record_of, tensors_of
+from drlnd.tasks.task import task_with_team_sizes
 
 
 def best_actions(actor: nn.Module, settings: Mapping[str, Any], states: Any) -> np.ndarray:
@@ -37,8 +38,9 @@ class Policy(TakesAnyRows):
                 "drlnd.load_weights(agent, path), and play the agent."
             )
         self._checkpoint = frozendict(tensors_of(checkpoint) | {RECORD: record})
-        self.settings = frozendict(record["settings"])
+        self.settings, self.wrappers = frozendict(record["settings"]), record.get("wrappers", [])
         self.state_size, self.discrete = self.settings["state_size"], self.settings["discrete"]
+        self.team = task_with_team_sizes(self.state_size, self.settings["action_size"]) is not None
         graph = Graph.from_data(record["graph"], checkpoint)
         self._graph = graph if self.discrete else _clipped(graph, *self.settings["action_bounds"])
         for index, tensor in enumerate(self._graph.tensors.values()):  # so that `to` moves them
@@ -59,6 +61,8 @@ class Policy(TakesAnyRows):
 
     def act(self, states: Any) -> np.ndarray:
         """(rows, action_size) raw actions, or (rows,) choices."""
+        if self.team and np.shape(states)[-1] != self.state_size:  # a row for each player
+            return predict(self, np.reshape(states, (-1, self.state_size))).reshape(len(states), -1)
         outputs = predict(self, states)
         return outputs.argmax(-1) if self.discrete else outputs
 

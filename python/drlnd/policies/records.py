@@ -1,10 +1,12 @@
 """The record in a checkpoint, which says how its network was built and what it computes."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
@@ -18,6 +20,8 @@ CHECKPOINT_VERSION = 2
 RECORD = "_extra_state"  # the key under which torch keeps `get_extra_state` in a state dict
 COMPARED_ROWS = 32
 StateDict = Mapping[str, Any]
+# The networks that have learnt or been loaded, and the Gymnasium wrappers that each learnt under.
+TRAINED: WeakKeyDictionary[nn.Module, list[str]] = WeakKeyDictionary()
 _wants_records = ContextVar("wants_records", default=True)
 
 
@@ -28,6 +32,8 @@ def describe(
     if not _wants_records.get():
         return {}
     record = {"version": CHECKPOINT_VERSION, "role": role, "settings": settings, "inputs": [*sizes]}
+    if wrappers := TRAINED.get(network):
+        record["wrappers"] = wrappers
     if role == "actor":  # its graph gets played
         check_graph(network, sizes[0])
     try:
@@ -59,6 +65,16 @@ def record_of(state_dict: Any) -> dict[str, Any]:
     if record["version"] > CHECKPOINT_VERSION:
         raise ValueError("This checkpoint was saved by a newer drlnd; upgrade to open it.")
     return record
+
+
+def note_loaded(network: nn.Module, state_dict: StateDict) -> None:
+    TRAINED[network] = (find_record(state_dict) or {}).get("wrappers", [])
+
+
+def digest(state_dict: StateDict) -> str:
+    """Of its tensors alone, in their order."""
+    tensors = (it.detach().cpu().contiguous().reshape(-1) for it in tensors_of(state_dict).values())
+    return hashlib.sha256(b"".join(it.view(torch.uint8).numpy() for it in tensors)).hexdigest()[:16]
 
 
 def tensors_of(state_dict: StateDict) -> dict[str, Tensor]:

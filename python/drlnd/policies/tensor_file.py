@@ -59,6 +59,8 @@ def read_tensors(path: Path) -> Any:
         start = file.read(len(LFS_POINTER))
         if not start.startswith((ZIP, LEGACY)):
             raise ValueError(f"{path} {_what_begins(start)}.")
+        if start.startswith(ZIP) and _fails_its_checksums(file):
+            raise ValueError(f"{path} is damaged: its content does not match its own checksums.")
         file.seek(0)
         try:
             with torch.serialization.safe_globals(STAND_INS), warnings.catch_warnings():
@@ -67,6 +69,23 @@ def read_tensors(path: Path) -> Any:
                 return torch.load(packed, map_location="cpu", weights_only=True)
         except Exception as error:  # damaged bytes can raise nearly anything
             raise ValueError(f"{path} {_why_unreadable(file, start, error)}.") from None
+
+
+def _fails_its_checksums(file: BinaryIO) -> bool:
+    """torch writes them, unless it is told not to, but never looks at them."""
+    try:
+        archive = zipfile.ZipFile(file)
+    except zipfile.BadZipFile:  # which is explained when torch fails too
+        return False
+    members = archive.infolist()
+    if not all(
+        it.compress_type == zipfile.ZIP_STORED for it in members
+    ):  # not torch's, or repacked
+        return False
+    try:
+        return any(it.CRC for it in members) and archive.testzip() is not None
+    except Exception:  # a damaged header can raise nearly anything
+        return True
 
 
 def _what_begins(start: bytes) -> str:
@@ -85,6 +104,11 @@ def _why_unreadable(file: BinaryIO, start: bytes, error: Exception) -> str:
             names = {name.rpartition("/")[2] for name in zipfile.ZipFile(file).namelist()}
         except zipfile.BadZipFile:  # the table of contents comes last
             return CUT_SHORT
+        if "_stable_baselines3_version" in names:
+            return (
+                "is a Stable-Baselines3 archive, which describes its policy in pickled code that "
+                "drlnd will not run; play it with that library, on drlnd's Gymnasium environments"
+            )
         if "data.pkl" not in names:
             return OTHER_KIND
         if "constants.pkl" in names:

@@ -54,9 +54,10 @@ class Translator(nn.Module):
     @classmethod
     def of(cls, agent: BaseAgent) -> Translator:
         """For that agent's task and settings. Its networks share one, so they see alike."""
-        task = {"action_bounds": agent.action_bounds, "discrete": agent.discrete}
-        seeing = agent.config.pick("view", "normalise")
-        return cls(agent.state_size, agent.action_size, **task | seeing)
+        task: dict[str, Any] = {"action_bounds": agent.action_bounds, "discrete": agent.discrete}
+        view, normalise = agent.config.view, agent.config.normalise is not False
+        sizes = agent.state_size, agent.action_size
+        return cls(*sizes, view=view, normalise=normalise, **task)
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -5,9 +5,10 @@ import math
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -71,35 +72,46 @@ def animate(recordings: Mapping[str, Recording], drawing: str) -> Animation:
     """The recordings side by side, each under its caption. Long episodes play faster than life."""
     if drawing not in DRAWINGS:
         raise ValueError(f"There is no drawing of {drawing!r}; choose from {', '.join(DRAWINGS)}.")
-    if not 1 <= len(recordings) <= MOST_RECORDINGS:
-        raise ValueError(
-            f"An animation shows 1 to {MOST_RECORDINGS} episodes, not {len(recordings)}."
-        )
-    if not all(len(recording.observations) for recording in recordings.values()):
-        raise ValueError("An episode with no steps cannot be animated.")
     task = import_module(f"drlnd.tasks.drawing.{drawing}")
-    strip = _Strip(recordings, task.draw)
-
-    last = max(len(recording.observations) for recording in recordings.values()) - 1
+    panels = {
+        caption: _Panel(len(recording.observations), partial(task.draw, recording))
+        for caption, recording in recordings.items()
+    }
+    strip, last = _Strip(panels), max(panel.steps for panel in panels.values()) - 1
     stride = max(math.ceil(last / task.MOST_FRAMES), 1)
     steps = [*range(0, last, stride), last]
     # Scoring lights things up, so the palette must see it happen, however rarely it does.
     rewarded = [int(np.diff(each.scores[:, 0], prepend=0).argmax()) for each in recordings.values()]
-    palette = _palette([strip.draw(step) for step in [*steps[:: len(steps) // 6 + 1], *rewarded]])
-    frames = [
-        strip.draw(step).quantize(palette=palette, dither=Image.Dither.NONE) for step in steps
-    ]
-    return Animation(frames, task.SECONDS_PER_STEP)
+    return Animation(strip.frames(steps, rewarded), task.SECONDS_PER_STEP)
+
+
+def animate_films(
+    films: Mapping[str, Sequence[Image.Image]], seconds_per_frame: float
+) -> Animation:
+    """The same for episodes that an environment has drawn itself."""
+    strip = _Strip(
+        {caption: _Panel(len(film), film.__getitem__) for caption, film in films.items()}
+    )
+    return Animation(strip.frames(range(max(map(len, films.values()))), []), seconds_per_frame)
+
+
+class _Panel(NamedTuple):
+    steps: int
+    draw: Callable[[int], Image.Image]
 
 
 class _Strip:
     """Lays episodes out in a row. One that has ended stays on its last step."""
 
-    def __init__(
-        self, recordings: Mapping[str, Recording], draw: Callable[[Recording, int], Image.Image]
-    ) -> None:
-        self._recordings, self._draw = list(recordings.values()), draw
-        width, height = draw(self._recordings[0], 0).size
+    def __init__(self, recordings: Mapping[str, _Panel]) -> None:
+        if not 1 <= len(recordings) <= MOST_RECORDINGS:
+            raise ValueError(
+                f"An animation shows 1 to {MOST_RECORDINGS} episodes, not {len(recordings)}."
+            )
+        if not all(recording.steps for recording in recordings.values()):
+            raise ValueError("An episode with no steps cannot be animated.")
+        self._recordings = list(recordings.values())
+        width, height = self._recordings[0].draw(0).size
         scale = len(recordings) ** -0.4  # three then fit a notebook's width, and its size
         width, height = self._panel = round(scale * width), round(scale * height)
         self._top = CAPTION_HEIGHT if any(recordings) else 0
@@ -109,10 +121,17 @@ class _Strip:
             middle = index * (width + GAP) + width // 2
             style.write(self._backdrop, (middle, 19), _fit(caption, width - 12), 15, align="middle")
 
+    def frames(self, steps: Sequence[int], special: list[int]) -> list[Image.Image]:
+        """In one palette, made from some of the steps and from the `special` ones."""
+        palette = _palette([self.draw(step) for step in [*steps[:: len(steps) // 6 + 1], *special]])
+        return [
+            self.draw(step).quantize(palette=palette, dither=Image.Dither.NONE) for step in steps
+        ]
+
     def draw(self, step: int) -> Image.Image:
         image = self._backdrop.copy()
         for index, recording in enumerate(self._recordings):
-            panel = self._draw(recording, min(step, len(recording.observations) - 1))
+            panel = recording.draw(min(step, recording.steps - 1))
             panel = panel.resize(self._panel, Image.Resampling.HAMMING)
             image.paste(panel, (index * (panel.width + GAP), self._top))
         return image

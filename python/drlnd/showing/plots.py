@@ -1,6 +1,7 @@
 """The learning curves and metrics of runs."""
 
 import math
+import textwrap
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Protocol
@@ -37,6 +38,8 @@ class History(Protocol):
     def target(self) -> float | None: ...
     @property
     def solved_episode(self) -> int | None: ...
+    @property
+    def conditions(self) -> Sequence[str]: ...
     @property
     def metrics(self) -> Mapping[str, Sequence[float]]: ...
 
@@ -122,6 +125,6 @@ def _draw_run(axes: Axes, run: History, colour: str, style: str, layer: int) -> 
 
 
 def _describe(run: History) -> str:
-    if run.solved_episode is None:
-        return run.label
-    return f"{run.label} (solved at episode {run.solved_episode:,})"
+    solved = [f"solved at episode {run.solved_episode:,}"] if run.solved_episode else []
+    remarks = "; ".join([*solved, *run.conditions])
+    return textwrap.fill(f"{run.label} ({remarks})", 100) if remarks else run.label

@@ -2,17 +2,21 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
+import gymnasium
 import numpy as np
+from PIL import Image
 
 from drlnd.files import output_path
-from drlnd.showing.animation import FORMATS, Animation, animate
+from drlnd.showing.animation import FORMATS, Animation, animate, animate_films
 from drlnd.tasks.arena import Environment
 from drlnd.tasks.drawing import Recording
 from drlnd.training.episodes import Episodes
 from drlnd.training.playing import Game, Player, Request
 
 WATCHED_ROWS = 20
+MOST_FRAMES = 400  # of a Gymnasium task's own pictures; a longer episode plays faster than life
 
 
 def watch(
@@ -23,27 +27,30 @@ def watch(
     seed: int = 0,
     reset_parameters: dict[str, float] | None = None,
     forward: str | None = None,
+    ignore_wrappers: bool = False,
 ) -> Animation:
     """One episode as an animation, which shows itself in a notebook and is written to `out`.
 
     A dictionary of players stands side by side under its keys. A real build with a window also
     plays the episode there, at its natural speed.
     """
-    request = Request(seed=seed, reset_parameters=reset_parameters, forward=forward)
+    request = Request(
+        seed=seed,
+        reset_parameters=reset_parameters,
+        forward=forward,
+        ignore_wrappers=ignore_wrappers,
+    )
     if out is not None:
         out = output_path(out, FORMATS)
     players = player if isinstance(player, Mapping) else {"": player}
-    recordings = {}
+    if not players:
+        raise ValueError("watch needs at least one player.")
+    recordings: dict[str, Any] = {}
     for caption, each in players.items():
         with request.game(env, each, train_mode=False) as game:
-            if not (drawing := game.arena.task.drawing):
-                raise ValueError(
-                    f"drlnd cannot draw {game.arena.task.name}; evaluate can score it."
-                )
-            recordings[caption] = _record(game, request.seed)
-    if not recordings:
-        raise ValueError("watch needs at least one player.")
-    animation = animate(recordings, drawing or "")
+            drawing, rate = game.arena.task.drawing, game.arena.env.metadata.get("render_fps", 30)
+            recordings[caption] = (_record if drawing else _film)(game, request.seed)
+    animation = animate(recordings, drawing) if drawing else animate_films(recordings, 1 / rate)
     if out is not None:
         animation.save(out)
     return animation
@@ -62,3 +69,24 @@ def _record(game: Game, seed: int) -> Recording:
     scores = np.delete(np.cumsum(earned, axis=0), -2, axis=0)
     parameters = dict(arena.unity.reset_parameters) if arena.unity else {}
     return Recording(np.array(observations), scores, parameters, snapshots)
+
+
+def _film(game: Game, seed: int) -> list[Image.Image]:
+    """An episode as a Gymnasium environment draws it."""
+    env = game.arena.env
+    if game.arena.unity or env.render_mode != "rgb_array":
+        raise ValueError(
+            f"drlnd cannot draw {game.arena.description}; a Gymnasium task needs "
+            'render_mode="rgb_array". evaluate can score it.'
+        )
+    played, frames, stride = Episodes(game.arena, seed), [], 1
+    while not played.take():
+        if played.waited % stride == 0:
+            try:
+                frames.append(Image.fromarray(np.asarray(env.render())[0]).convert("RGB"))
+            except gymnasium.error.DependencyNotInstalled as error:
+                raise ValueError(f"Gymnasium cannot draw {game.arena.task.name}: {error}") from None
+        if len(frames) > MOST_FRAMES:
+            frames, stride = frames[::2], 2 * stride
+        played.step(game.act)
+    return frames

@@ -38,6 +38,8 @@ class Variant(Settings):
     """The value of each of the study's factors, as it is typed on a command line."""
     factor: str | None
     """In a study of one factor at a time, the one in which it differs from the preset."""
+    code: dict[str, str] | None = None
+    """Digests of its agent's files and starting weights. Format version 1 recorded none."""
 
 
 class Plan(Settings):
@@ -109,9 +111,15 @@ def expand(
     return [point(None, dict(zip(factors, row, strict=True))) for row in rows]
 
 
-def make_variant(factor: str | None, resolved: dict[str, Any], factors: list[str]) -> Variant:
+def make_variant(
+    factor: str | None, resolved: dict[str, Any], factors: list[str], code: dict[str, str]
+) -> Variant:
     """`resolved` is a recipe as JSON, with all of its agent's settings."""
-    digest = hashlib.sha256(json.dumps(resolved, sort_keys=True).encode()).hexdigest()
+    # None is how True was written in format version 1, whose keys must stay.
+    settings = resolved["settings"] | {"normalise": resolved["settings"]["normalise"] is not False}
+    digest = hashlib.sha256(
+        json.dumps(resolved | {"settings": settings}, sort_keys=True).encode()
+    ).hexdigest()
     values = resolved["settings"] | resolved
     typed = {name: as_typed(values.get(name)) for name in factors}
-    return Variant(key=digest[:16], values=typed, factor=factor)
+    return Variant(key=digest[:16], values=typed, factor=factor, code=code)

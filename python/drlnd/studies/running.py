@@ -2,20 +2,21 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError, Executor, Future
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, Protocol
 
-from drlnd.files import check_writable, user_path
+from drlnd.files import user_path
 from drlnd.settings import as_typed
-from drlnd.studies import grid, worker, writing
+from drlnd.studies import folders, grid, worker, writing
 from drlnd.studies.executors import open_executor
 from drlnd.studies.grid import Plan, Variant
-from drlnd.studies.results import PLAN, Outcome, Study, gather, is_study, read_plan
-from drlnd.training.folder import RUNS, locked, new_folder
+from drlnd.studies.results import Outcome, Study, gather
+from drlnd.training.folder import CODE, RUNS
 from drlnd.training.interruption import Interruption
 from drlnd.training.presets import find_preset
+from drlnd.training.sources import Sources, write_sources
 
 
 class Watcher(Protocol):
@@ -41,7 +42,7 @@ def run_study(
     seeds = grid.read_seeds(seeds)
     points = grid.expand(find_preset(preset), vary, changes, one_at_a_time, len(seeds))
     folder = RUNS / f"{preset.rpartition(':')[2]}-study" if out is None else user_path(out)
-    claimed = claim(folder)
+    folders.claim(folder)
     with (
         Interruption() as stop,
         open_executor(workers, scheduler, len(points) * len(seeds)) as executor,
@@ -51,8 +52,10 @@ def run_study(
             raise KeyboardInterrupt
         recipes: dict[str, dict[str, Any]] = {}
         variants: list[Variant] = []
-        for point, recipe in zip(points, checking.result(), strict=True):
-            variant = grid.make_variant(point.factor, recipe, list(vary))
+        files: Sources = {}
+        for point, (recipe, code, sources) in zip(points, checking.result(), strict=True):
+            variant = grid.make_variant(point.factor, recipe, list(vary), code)
+            files |= sources
             if variant.key not in recipes:  # 1e-3 and "0.001", or a value that the preset has
                 recipes[variant.key] = recipe
                 variants.append(variant)
@@ -64,27 +67,21 @@ def run_study(
             seeds=seeds,
             variants=variants,
         )
-        with claimed:
-            result = gather(folder, plan)
-            writing.write_plan(result)
+        folder = folders.first_that_fits(folder, plan) if out is None else folder
+        with folders.claim(folder):
+            whole, result = gather(folder, folders.plan_to_keep(folder, plan)), gather(folder, plan)
+            with stop.shielded():
+                writing.write_plan(whole)
+                write_sources(folder / CODE, files)
             try:
                 _run(result, recipes, executor, stop, watcher)
             finally:
-                executor.shutdown(wait=False)
-                writing.write_tables(result)
-                watcher.on_end(result)
+                with stop.shielded():
+                    executor.shutdown(wait=False)
+                    whole.outcomes |= result.outcomes
+                    writing.write_tables(whole)
+                    watcher.on_end(whole)
     return result
-
-
-def claim(folder: Path) -> AbstractContextManager[Path]:
-    """Refuses an unusable folder at once, but makes and locks it only on entry."""
-    check_writable(folder)
-    if is_study(folder):
-        read_plan(folder)  # someone else's study.json, or a later version's, is not overwritten
-        return locked(folder)
-    if folder.is_dir() and any(not path.name.startswith(".") for path in folder.iterdir()):
-        raise ValueError(f"{folder} is not empty and has no {PLAN}; choose another folder.")
-    return new_folder(folder, "")
 
 
 def _run(
@@ -101,7 +98,7 @@ def _run(
             # A run that diverged would do so again. Any other failure may have been mended.
             if earlier is None or earlier.status == "failed":
                 recipe = recipes[variant.key] | {"seed": seed}
-                runs[executor.submit(worker.play, recipe)] = variant, recipe
+                runs[executor.submit(worker.play, recipe, variant.code or {})] = variant, recipe
 
     watcher.on_start(result, len(runs))
     for future in _as_completed(list(runs), stop):

@@ -1,49 +1,101 @@
 """Opening whatever a user calls an environment, as one `VectorEnv` with its task."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike, fspath
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-from gymnasium.envs.registration import EnvSpec
-from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
+from gymnasium.vector import VectorEnv
 
+from drlnd.settings import as_typed
+from drlnd.tasks import gymnasium_tasks
+from drlnd.tasks.gymnasium_tasks import GYMNASIUM, AnyEnv
 from drlnd.tasks.task import TASKS, Task
 from drlnd.tasks.unity_adapter import UnityVectorEnv
-from unityagents import UnityEnvironment
+from unityagents import UnityEnvironment, UnityException
 
 Environment = UnityEnvironment | gymnasium.Env | VectorEnv | str | PathLike
-GYMNASIUM = "gym:"
-MAX_GYMNASIUM_COPIES = 1024
 
 
 class Arena:
     """An environment, what task it is, and what an agent for it must look like."""
 
-    def __init__(self, env: UnityEnvironment | gymnasium.Env | VectorEnv, train_mode: bool) -> None:
-        self.unity: UnityEnvironment | None = env if isinstance(env, UnityEnvironment) else None
-        self.name: str | None  # what opens the same environment again
+    env: VectorEnv
+    task: Task
+    name: str | None  # what opens the same environment again
+    description: str
+    identity: str  # all that must be the same for a run to go on in it
+    changes: list[str]  # how it differs from the standard task, such as "goal_size=20"
+    has_time_limit: bool
+
+    def __init__(
+        self, env: UnityEnvironment | AnyEnv, train_mode: bool, fixed: Mapping[str, float]
+    ) -> None:
+        """`fixed` are the reset parameters that were asked for."""
+        self.unity = env if isinstance(env, UnityEnvironment) else None
+        self.wrappers: list[str] = []
+        self.parameters: dict[str, float] = {}  # the reset parameters that no curriculum moves
+        self.has_curriculum = False
         if isinstance(env, UnityEnvironment):
-            adapter = UnityVectorEnv(env, train_mode)
-            self.env: VectorEnv = adapter
-            self.name, self.description = env.file_name, env.description
-            title = adapter.brain.brain_name.removesuffix("Brain")
-            self.task = TASKS.get(title, Task(title))
+            self._describe_unity(env, train_mode, fixed)
         else:
-            self.env, spec = _vectorised(env), env.spec
-            if spec is None and isinstance(self.env, SyncVectorEnv):
-                spec = self.env.envs[0].spec
-            copies = f"*{self.env.num_envs}" if self.env.num_envs > 1 else ""
-            self.name = f"{GYMNASIUM}{spec.id}{copies}" if spec and _is_stock(spec, env) else None
-            self.description = f"Gymnasium's {spec.id}" if spec else "a Gymnasium environment"
-            self.task = Task(spec.name, spec.reward_threshold) if spec else Task("Gymnasium")
-            if spec and spec.namespace == "drlnd" and isinstance(env, VectorEnv):
-                self.task = TASKS[spec.name]
+            self._describe_gymnasium(env)
         self.rows = self.env.num_envs
         self.shape: dict[str, Any] = _agent_shape(self.env) | {"team_size": self.task.team_size}
+
+    def _describe_unity(
+        self, env: UnityEnvironment, train_mode: bool, fixed: Mapping[str, float]
+    ) -> None:
+        self.env = adapter = UnityVectorEnv(env, train_mode, fixed)
+        title = adapter.brain.brain_name.removesuffix("Brain")
+        self.task, self.has_time_limit = TASKS.get(title, Task(title)), title in TASKS
+        taught = env.curriculum.get_config().keys() - fixed.keys()
+        self.parameters = {
+            name: it for name, it in env.reset_parameters.items() if name not in taught
+        }
+        self.has_curriculum = bool(taught)
+        self.name, self.description = None if taught else env.file_name, env.description
+        standard = env.default_reset_parameters
+        self.changes = [
+            f"{name}={it:g}" for name, it in self.parameters.items() if it != standard[name]
+        ]
+        self.changes += ["a curriculum"] * self.has_curriculum
+        kind = "simulator" if env.simulator else "build"  # a build may have moved
+        self.identity = _with(f"the {title} {kind} for {adapter.num_envs} agents", self.changes)
+
+    def _describe_gymnasium(self, env: AnyEnv) -> None:
+        self.env = gymnasium_tasks.vectorised(env)
+        layers = list(gymnasium_tasks.layers(env))
+        spec = next((layer.spec for layer in layers if layer.spec), None)
+        copies = f"*{self.env.num_envs}" if self.env.num_envs > 1 else ""
+        self.wrappers, self.changes, self.name = gymnasium_tasks.wrappers_of(env), [], None
+        self.description = f"Gymnasium's {spec.id}" if spec else "a Gymnasium environment"
+        self.task = Task(spec.name, spec.reward_threshold) if spec else Task("Gymnasium")
+        limits = [layer.spec.max_episode_steps for layer in layers if layer.spec]
+        self.has_time_limit = any(limits) or any("TimeLimit" in type(it).__name__ for it in layers)
+        if spec:
+            self.name = (
+                f"{GYMNASIUM}{spec.id}{copies}" if gymnasium_tasks.is_stock(spec, env) else None
+            )
+            arguments = gymnasium_tasks.changed_arguments(spec)
+            if (stock := gymnasium.registry.get(spec.id)) and stock.max_episode_steps != limits[0]:
+                arguments["max_episode_steps"] = limits[0]
+            self.changes = [f"{name}={_short(it)}" for name, it in arguments.items()]
+            if spec.namespace == "drlnd" and isinstance(env, VectorEnv):
+                self.task = TASKS[spec.name]
+        title = spec.id if spec else type(layers[-1]).__name__
+        self.identity = _with(f"{title}{copies}", self.changes + self.wrappers)
+
+    def advance_curriculum(self, score: float, share_done: float) -> bool:
+        """Report an episode to the curriculum, in its own measure. True if a new lesson begins."""
+        assert self.unity
+        lessons = self.unity.curriculum
+        before = lessons.lesson_number
+        lessons.increment_lesson(share_done if lessons.measure == "progress" else score)
+        return lessons.lesson_number != before
 
     @property
     def policy_settings(self) -> dict[str, Any]:
@@ -77,60 +129,43 @@ def open_arena(
     train_mode: bool = True,
     reset_parameters: Mapping[str, float] | None = None,
 ) -> Iterator[Arena]:
-    """An environment given by name is opened with `seed`, and closed afterwards."""
-    opened = _open(fspath(env), seed) if isinstance(env, str | PathLike) else env
+    """An environment given by name is opened with `seed`, and closed afterwards.
+
+    One that is already open gets its own reset parameters back.
+    """
+    opened = _open(fspath(env), seed, train_mode) if isinstance(env, str | PathLike) else env
+    fixed, before = dict(reset_parameters or {}), {}
     try:
         if isinstance(opened, UnityEnvironment):
             current = opened.reset_parameters
-            if any(current.get(name) != value for name, value in (reset_parameters or {}).items()):
-                opened.reset_arrays(train_mode, dict(reset_parameters or {}))
-        elif reset_parameters:
+            if any(current.get(name) != value for name, value in fixed.items()):
+                opened.reset_arrays(train_mode, fixed)
+                before = {name: current[name] for name in fixed}
+        elif fixed:
             raise ValueError("reset_parameters are for Unity's tasks, not for Gymnasium's.")
-        yield Arena(opened, train_mode)
+        yield Arena(opened, train_mode, fixed)
     finally:
         if opened is not env:
             opened.close()
+        elif before and isinstance(opened, UnityEnvironment):
+            with suppress(UnityException):  # it was closed, or has died
+                opened.reset_arrays(train_mode, before)
 
 
-def _open(name: str, seed: int) -> UnityEnvironment | VectorEnv:
+def _open(name: str, seed: int, train_mode: bool) -> UnityEnvironment | VectorEnv:
     if not name.startswith(GYMNASIUM):
         return UnityEnvironment(name, seed=seed)
-    identifier, _, copies = name.removeprefix(GYMNASIUM).partition("*")
-    if copies and not (copies.isdecimal() and 1 <= int(copies) <= MAX_GYMNASIUM_COPIES):
-        raise ValueError(f"In {name}, * must be followed by 1 to {MAX_GYMNASIUM_COPIES} copies.")
-    try:
-        spec = gymnasium.spec(identifier)
-        if spec.namespace == "drlnd":
-            return gymnasium.make_vec(spec, int(copies or 1))
-        same_step = {"autoreset_mode": AutoresetMode.SAME_STEP}
-        return gymnasium.make_vec(spec, int(copies or 1), "sync", vector_kwargs=same_step)
-    except gymnasium.error.Error as error:
-        raise ValueError(f"Gymnasium cannot open {identifier}: {error}") from None
+    return gymnasium_tasks.open_by_name(name, drawn=not train_mode)
 
 
-def _is_stock(spec: EnvSpec, env: gymnasium.Env | VectorEnv) -> bool:
-    """Whether its id alone opens the same task again."""
-    stock = gymnasium.registry.get(spec.id)
-    if stock is None or spec.additional_wrappers or isinstance(env, VectorWrapper):
-        return False
-    if spec.namespace == "drlnd":  # by name, ours open as vectors
-        return isinstance(env, VectorEnv)
-    changed = {key for key in spec.kwargs if repr(spec.kwargs[key]) != repr(stock.kwargs.get(key))}
-    vector_options = {"num_envs", "vectorization_mode", "vector_kwargs"}
-    return changed <= vector_options and spec.max_episode_steps == stock.max_episode_steps
+def _with(title: str, changes: list[str]) -> str:
+    return f"{title} with {', '.join(changes)}" if changes else title
 
 
-def _vectorised(env: gymnasium.Env | VectorEnv) -> VectorEnv:
-    if isinstance(env, gymnasium.Env):
-        return SyncVectorEnv([lambda: env], autoreset_mode=AutoresetMode.SAME_STEP)
-    if not isinstance(env, VectorEnv):
-        raise TypeError(f"Expected an environment or its name, not a {type(env).__name__}.")
-    if env.metadata.get("autoreset_mode") != AutoresetMode.SAME_STEP:
-        raise ValueError(
-            "drlnd needs a vector environment with autoreset_mode=AutoresetMode.SAME_STEP; "
-            'a name such as "gym:CartPole-v1*8" opens one.'
-        )
-    return env
+def _short(value: Any) -> str:
+    """An object's own text may hold its address, which differs from day to day."""
+    is_plain = isinstance(value, int | float | str | tuple | list | None)
+    return as_typed(value)[:40] if is_plain else type(value).__name__
 
 
 def _agent_shape(env: VectorEnv) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Each task's name, scoring rule, target and observation labels."""
 
+import math
 from dataclasses import dataclass
 
 WINDOW = 100  # episodes in the average that decides whether a task is solved
@@ -17,6 +18,8 @@ class Task:
     max_episodes: int = 2000  # where a run that does not solve gives up
     # The rest is for the course's tasks only.
     simulator: str | None = None
+    trial: tuple[str, int] | None = None  # a simulator, and episodes that tell two policies apart
+    highest_score: float = math.inf
     sizes: tuple[int, int] | None = None  # observations and actions
     drawing: str | None = None  # a module in drlnd.tasks.drawing
     draws_snapshots: bool = False  # its drawing shows more if it is given the simulator's state
@@ -43,6 +46,8 @@ REACHER = Task(
     ends_only_by_time=True,
     max_episodes=1000,
     simulator="sim:Reacher20",
+    trial=("sim:Reacher20", 5),
+    highest_score=40.04,
     sizes=(33, 4),
     drawing="reacher",
     labels=(
@@ -57,6 +62,8 @@ TENNIS = Task(
     team_size=2,
     max_episodes=20_000,
     simulator="sim:Tennis",
+    trial=("sim:Tennis16", 64),
+    highest_score=2.7,
     sizes=(24, 2),
     drawing="tennis",
     labels=tuple(
@@ -70,6 +77,7 @@ BANANA = Task(
     target=13.0,
     ends_only_by_time=True,
     simulator="sim:Banana",
+    trial=("sim:Banana50", 100),
     sizes=(37, 4),
     drawing="banana",
     draws_snapshots=True,
@@ -87,3 +95,10 @@ TASKS = {task.name: task for task in (REACHER, TENNIS, BANANA)}
 
 def task_with_sizes(state_size: int, action_size: int) -> Task | None:
     return next((task for task in TASKS.values() if task.sizes == (state_size, action_size)), None)
+
+
+def task_with_team_sizes(state_size: int, action_size: int) -> Task | None:
+    """For one policy that sees and moves a whole team, as both rackets of a court."""
+    teams = (task for task in TASKS.values() if task.sizes and task.team_size > 1)
+    sizes = {tuple(task.team_size * size for size in task.sizes or ()): task for task in teams}
+    return sizes.get((state_size, action_size))

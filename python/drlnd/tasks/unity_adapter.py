@@ -1,5 +1,6 @@
 """A `UnityEnvironment` as a Gymnasium `VectorEnv`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,22 @@ from unityagents import UnityEnvironment
 class UnityVectorEnv(VectorEnv):
     """One row is one agent. Autoreset is same-step, but Unity never sends a `final_obs`."""
 
-    def __init__(self, unity: UnityEnvironment, train_mode: bool = True) -> None:
-        """Starts the first episodes, because only a reset tells how many agents there are."""
+    def __init__(
+        self,
+        unity: UnityEnvironment,
+        train_mode: bool = True,
+        fixed: Mapping[str, float] | None = None,
+    ) -> None:
+        """Starts the first episodes, because only a reset tells how many agents there are.
+
+        `fixed` are reset parameters that hold whatever a curriculum says.
+        """
         if unity.number_external_brains != 1:
             raise ValueError(f"drlnd plays one brain, not {unity.number_external_brains}.")
-        self.unity, self.train_mode = unity, train_mode
+        self.unity, self.train_mode, self.fixed = unity, train_mode, dict(fixed or {})
         self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}
         self.brain = unity.brains[unity.external_brain_names[0]]
-        self._first: np.ndarray | None = unity.reset_arrays(train_mode).observations
+        self._first: np.ndarray | None = self._new_episodes({})
         self.num_envs, state_size = self._first.shape
         actions = self.brain.vector_action_space_size
         self.single_observation_space = spaces.Box(-np.inf, np.inf, (state_size,))
@@ -38,8 +47,12 @@ class UnityVectorEnv(VectorEnv):
         """`options` are reset parameters. `seed` is unused: Unity is seeded when it starts."""
         first, self._first = self._first, None
         if first is None or options:
-            first = self.unity.reset_arrays(self.train_mode, options).observations
+            first = self._new_episodes(options or {})
         return first, {}
+
+    def _new_episodes(self, parameters: dict[str, float]) -> np.ndarray:
+        parameters = self.unity.curriculum.get_config() | self.fixed | parameters
+        return self.unity.reset_arrays(self.train_mode, parameters).observations
 
     def step(self, actions: np.ndarray) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         observations, rewards, done, max_reached, global_done = self.unity.step_arrays(actions)

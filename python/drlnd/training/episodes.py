@@ -1,14 +1,18 @@
 """Stepping an environment, and scoring its episodes in the order in which they began."""
 
+import math
 from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
 import numpy as np
+from numba import njit
 
 from drlnd.learning.experience import Dones, add_to, as_rows, endings_of
 from drlnd.stateful import Stateful
 from drlnd.tasks.arena import Arena
+
+LONGEST_EPISODE = 100_000  # steps, in an environment that states no time limit
 
 
 class Episodes(Stateful):
@@ -24,6 +28,9 @@ class Episodes(Stateful):
         self.env, self.task = arena.env, arena.task
         self.courts = 1 if self.task.pooled else arena.rows // self.task.team_size
         self.states = np.array(self.env.reset(seed=seed)[0], np.float32)
+        check_finite(self.states, np.zeros(arena.rows))
+        self.longest = math.inf if arena.has_time_limit else LONGEST_EPISODE
+        self.waited = 0  # steps since an episode was last taken
         self.returns = np.zeros(arena.rows)
         self.playing = list(range(self.courts))  # the number of each court's episode
         self.finished: dict[int, tuple[int, float]] = {}  # by number: court and score
@@ -35,12 +42,20 @@ class Episodes(Stateful):
         self, act: Callable[[np.ndarray], Any], learn: Callable[..., None] | None = None
     ) -> bool:
         """One step of every row. `learn` is called as `agent.step` is. True if all rows ended."""
-        states = self.states
+        states, self.waited = self.states, self.waited + 1
+        if self.waited > self.longest:
+            raise ValueError(
+                f"An episode has not ended in {LONGEST_EPISODE:,} steps. Give the environment a "
+                "time limit: gymnasium.wrappers.TimeLimit(env, max_episode_steps)."
+            )
         actions = act(states)
         start = perf_counter()
         next_states, rewards, terminated, truncated, info = self.env.step(actions)
         self.environment_seconds += perf_counter() - start
-        self.states = next_states = as_rows("next_states", next_states, states.shape)
+        next_states = as_rows("next_states", next_states, states.shape)
+        if not are_finite(next_states, rewards):
+            check_finite(next_states, rewards)
+        self.states = next_states
         add_to(self.returns, rewards)
         dones = self.none_done
         if True in terminated.tobytes() + truncated.tobytes():  # ten times as quick as `any`
@@ -49,6 +64,7 @@ class Episodes(Stateful):
             if final:
                 next_states = next_states.copy()
                 next_states[ended] = np.stack(info["final_obs"][ended])
+                check_finite(next_states, rewards)
             dones = Dones.of(
                 endings_of(ended, truncated & ~terminated if final else truncated, final)
             )
@@ -62,7 +78,8 @@ class Episodes(Stateful):
     def take(self) -> tuple[int, float] | None:
         """The court and score of the oldest episode not yet taken, if it has finished."""
         episode = self.finished.pop(self.taken, None)
-        self.taken += episode is not None
+        if episode:
+            self.taken, self.waited = self.taken + 1, 0
         return episode
 
     def restart(self, states: np.ndarray) -> None:
@@ -77,3 +94,24 @@ class Episodes(Stateful):
             self.playing[court] = self.begun
             self.begun += 1
             returns[court] = 0
+
+
+def check_finite(observations: np.ndarray, rewards: np.ndarray) -> None:
+    for name, values in (("an observation", observations), ("a reward", rewards)):
+        for row, *place in np.argwhere(~np.isfinite(values)).tolist():
+            where = "".join(f" at index {index}" for index in place)
+            raise ValueError(
+                f"The environment gave agent {row} {name} with {values[row, *place]}{where}, "
+                "which nothing can be learnt from."
+            )
+
+
+@njit(cache=True)
+def are_finite(observations: np.ndarray, rewards: np.ndarray) -> bool:
+    """At every step, where NumPy would take as long as the physics."""
+    finite = True
+    for value in observations.ravel():
+        finite &= abs(value) < np.inf
+    for reward in rewards:
+        finite &= abs(reward) < np.inf
+    return finite

@@ -20,6 +20,7 @@ class Evaluation:
     scores: list[float]
     env: str  # where they were scored
     view: str | None
+    changes: list[str]  # from the standard task, such as "goal_size=20"
 
     @property
     def mean(self) -> float:
@@ -30,9 +31,10 @@ class Evaluation:
         return float(np.std(self.scores))
 
     def __repr__(self) -> str:
+        changed = f" with {', '.join(self.changes)}, not the standard task" if self.changes else ""
         return (
             f"Mean score {self.mean:.2f} (deviation {self.deviation:.2f}) over "
-            f"{in_episodes(self.scores)} on {self.env}, "
+            f"{in_episodes(self.scores)} on {self.env}{changed}, "
             f"{f'with the {self.view}' if self.view else 'with no'} view"
         )
 
@@ -45,13 +47,18 @@ def evaluate(
     seed: int = 0,
     reset_parameters: dict[str, float] | None = None,
     forward: str | None = None,
+    ignore_wrappers: bool = False,
 ) -> Evaluation:
     """Score a policy. `seed` is for an environment given by name; None names the task's simulator.
 
     Each court plays a fixed number of the episodes, so short ones are not favoured.
     """
     request = Request(
-        episodes=episodes, seed=seed, reset_parameters=reset_parameters, forward=forward
+        episodes=episodes,
+        seed=seed,
+        reset_parameters=reset_parameters,
+        forward=forward,
+        ignore_wrappers=ignore_wrappers,
     )
     with request.game(env, player, train_mode=True) as (arena, act, view), using_threads(1):
         played = Episodes(arena, request.seed)
@@ -64,7 +71,7 @@ def evaluate(
             elif owed[episode[0]]:
                 owed[episode[0]] -= 1
                 scores.append(episode[1])
-    return Evaluation(scores, arena.description, view)
+    return Evaluation(scores, arena.description, view, arena.changes)
 
 
 class EvaluateEvery(Callback):
@@ -85,7 +92,7 @@ class EvaluateEvery(Callback):
         if not (isinstance(every, int) and every >= 1):
             raise ValueError(f"every must be a number of episodes, from 1 up, not {every!r}.")
         self.every, self.env = every, env
-        self.request = Request(episodes=episodes, seed=seed, reset_parameters=None, forward=None)
+        self.request = Request(episodes=episodes, seed=seed, reset_parameters=None)
 
     def on_start(self, training: Training) -> None:
         if not (self.env or training.arena.name):

@@ -11,6 +11,7 @@ from drlnd.files import check_writable, user_path
 
 CONFIG, STATE, LOCK = "config.json", "state.pt", ".lock"
 SCORES, SUMMARY = "scores.csv", "summary.json"
+CODE = "code"
 RUNS = Path("runs")
 
 

@@ -2,16 +2,22 @@
 
 import signal
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import monotonic
 from types import FrameType
 from typing import Any, Self
 
+DOUBLE_CLICK_SECONDS = 1.0
+
 
 class Interruption:
-    """Inside, a first interrupt only sets `requested`. A second one raises as usual."""
+    """Inside, an interrupt only sets `requested`. A later one raises, for a step that hangs."""
 
     def __init__(self) -> None:
         self.requested = False
         self._usual: Any = None
+        self._first, self._shielded = 0.0, False
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():  # no other gets signals
@@ -22,7 +28,17 @@ class Interruption:
         if self._usual is not None:
             signal.signal(signal.SIGINT, self._usual)
 
+    @contextmanager
+    def shielded(self) -> Iterator[None]:
+        """Inside, none raises: a save that has begun must finish."""
+        before, self._shielded = self._shielded, True
+        try:
+            yield
+        finally:
+            self._shielded = before
+
     def _handle(self, number: int, frame: FrameType | None) -> None:
-        if self.requested:
+        if not self.requested:
+            self.requested, self._first = True, monotonic()
+        elif not self._shielded and monotonic() - self._first > DOUBLE_CLICK_SECONDS:
             raise KeyboardInterrupt
-        self.requested = True

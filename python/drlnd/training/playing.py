@@ -7,15 +7,18 @@ from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
+from torch import nn
 
 from drlnd.learning.agent import BaseAgent
 from drlnd.policies.checkpoints import load_policy
+from drlnd.policies.holdings import networks_of
 from drlnd.policies.network import Network
 from drlnd.policies.policy import Policy, best_actions
+from drlnd.policies.records import TRAINED
 from drlnd.policies.translator import Translator
 from drlnd.settings import Count, ResetParameters, Seed, Settings
 from drlnd.tasks.arena import Arena, Environment, open_arena
-from drlnd.tasks.task import task_with_sizes
+from drlnd.tasks.task import task_with_sizes, task_with_team_sizes
 from drlnd.training.calls import Calls
 
 Player = Any  # an agent, its actor, a policy, a checkpoint's path or a run folder
@@ -31,7 +34,8 @@ class Request(Settings):
     episodes: Count = 1
     seed: Seed
     reset_parameters: ResetParameters | None
-    forward: str | None
+    forward: str | None = None
+    ignore_wrappers: bool = False
 
     @contextmanager
     def game(self, env: Environment | None, player: Player, train_mode: bool) -> Iterator[Game]:
@@ -42,9 +46,16 @@ class Request(Settings):
         with open_arena(
             env, self.seed, train_mode=train_mode, reset_parameters=parameters
         ) as arena:
-            if "discrete" in settings:
+            sizes = settings["state_size"], settings["action_size"]
+            as_team = task_with_team_sizes(*sizes) is arena.task
+            if "discrete" in settings and not as_team:
                 _check_fits(arena, settings)
-            yield Game(arena, _acting(player, arena), settings.get("view"))
+            if not self.ignore_wrappers:
+                _check_wrappers(arena, player)
+            act = _acting(player, arena)
+            yield Game(
+                arena, partial(_by_team, act, sizes[0]) if as_team else act, settings.get("view")
+            )
 
 
 def _settings(player: Player) -> Mapping[str, Any]:
@@ -66,8 +77,24 @@ def _acting(player: Player, arena: Arena) -> Callable[[np.ndarray], Any]:
     return Calls(player, arena.shape).play
 
 
+def _by_team(act: Callable[[np.ndarray], Any], size: int, states: np.ndarray) -> np.ndarray:
+    return np.reshape(act(states.reshape(-1, size)), (len(states), -1))
+
+
+def _check_wrappers(arena: Arena, player: Player) -> None:
+    actor = player if isinstance(player, nn.Module) else networks_of(player).get("actor")
+    trained = player.wrappers if isinstance(player, Policy) else actor and TRAINED.get(actor)
+    if missing := [name for name in trained or () if name not in arena.wrappers]:
+        raise ValueError(
+            f"This policy learnt under {' and '.join(missing)}, which {arena.description} lacks "
+            "here. Wrap it in the same way or, if that changes neither observations nor actions, "
+            "add --ignore-wrappers (in Python, ignore_wrappers=True)."
+        )
+
+
 def _simulator(settings: Mapping[str, Any]) -> str:
-    task = task_with_sizes(settings["state_size"], settings["action_size"])
+    sizes = settings["state_size"], settings["action_size"]
+    task = task_with_sizes(*sizes) or task_with_team_sizes(*sizes)
     if not (task and task.simulator):
         raise ValueError("This policy is for none of the course's tasks, so name its environment.")
     return task.simulator

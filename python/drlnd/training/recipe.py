@@ -10,6 +10,7 @@ from pydantic import Field
 
 from drlnd.settings import Count, ResetParameters, Seed, Settings
 from drlnd.training.stored_json import RUN_VERSION, read_json
+from unityagents.executable import task_named_in
 lazy from drlnd.learning.agent import BaseAgent, BaseConfig
 
 GOALS = ("episodes", "steps", "score")
@@ -40,6 +41,8 @@ class Recipe(Settings):
     """A run folder or an actor's checkpoint whose weights the agent starts with."""
     tensorboard: bool = False
     """Also log to the run folder for TensorBoard."""
+    unrepeatable: Annotated[str | None, Field(exclude_if=lambda reason: reason is None)] = None
+    """Why a run's config.json would not repeat it. Give None to train a new agent all the same."""
     settings: dict[str, Any] = {}
     """The agent's own Config."""
 
@@ -76,6 +79,10 @@ class Recipe(Settings):
         if recipe.agent != self.agent:  # another agent takes over only the settings that it has
             known = recipe.agent_type().config_type.model_fields
             kept = {name: value for name, value in kept.items() if name in known}
+        if self.env and _task_in(recipe.env) not in (_task_in(self.env), None):
+            kept = {name: it for name, it in kept.items() if name != "schedules_from_score"}
+        if changes.get("view") and kept.get("normalise"):
+            kept = kept | {"normalise": None}
         return recipe.replace(settings=kept | changes)
 
     @property
@@ -89,9 +96,24 @@ class Recipe(Settings):
     def read(cls, path: Path) -> Recipe:
         fields = read_json(path)
         try:
-            return cls(**fields)
+            recipe = cls(**fields)
+            return recipe.replace(settings=current_settings(recipe.settings))
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
+
+
+def current_settings(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format version 1 wrote normalise=True under a view, where it meant nothing."""
+    return (
+        stored | {"normalise": None} if stored.get("view") and stored.get("normalise") else stored
+    )
+
+
+def _task_in(env: str | None) -> str | None:
+    """A score means nothing in another task. A build whose name tells none may be the same."""
+    return task_named_in(env or "") or (
+        env.partition("*")[0] if env and env.startswith("gym:") else None
+    )
 
 
 def _file_hiding_ours(module: str) -> str | None:

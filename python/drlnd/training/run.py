@@ -32,6 +32,9 @@ class Run:
     interrupted: bool = False
     seconds_in: dict[str, float] = field(default_factory=dict)  # since the run was last resumed
     agent: Any = None
+    goal: float | None = None  # the average that it was asked for, in place of the target
+    conditions: list[str] = field(default_factory=list)  # whatever its scores must be read with
+    uncounted: int = 0  # the first episodes, played before a curriculum's last lesson
 
     @property
     def label(self) -> str:
@@ -45,7 +48,7 @@ class Run:
 
     def has_reached(self, score: float | None) -> bool:
         """Whether the last window is full, and averages at least `score`."""
-        average = self.average if len(self.scores) >= WINDOW else None
+        average = self.average if len(self.scores) - self.uncounted >= WINDOW else None
         return score is not None and average is not None and average >= score
 
     def add(self, score: float, seconds: float, steps: int, metrics: dict[str, float]) -> None:
@@ -70,6 +73,9 @@ class Run:
             "version": RUN_VERSION,
             "solved_episode": self.solved_episode,
             "target": self.target,
+            "goal": self.goal,
+            "conditions": self.conditions,
+            "uncounted": self.uncounted,
             "episodes": len(self.scores),
             "average": self.average,
             "seconds": self.seconds[-1] if self.seconds else 0.0,
@@ -95,6 +101,10 @@ class Run:
     def __repr__(self) -> str:
         ending = f"solved at episode {self.solved_episode}" if self.solved_episode else "not solved"
         ending = ending if self.target is not None else "no target"
+        if self.goal is not None:
+            met = "reached" if self.has_reached(self.goal) else "NOT reached"
+            ending += f", goal of {self.goal:g} {met}"
+        ending += f" ({'; '.join(self.conditions)})" if self.conditions else ""
         average = "" if self.average is None else f", last average {self.average:.2f}"
         time = f" in {self.seconds[-1]:.1f} s" if self.seconds else ""
         stopped = "Stopped after " if self.interrupted else ""
@@ -110,7 +120,9 @@ def load_run(folder: str | Path) -> Run:
     summary = read_json(folder / SUMMARY)
     if not isinstance(target := summary.get("target"), int | float | None):
         raise ValueError(f"The target in {folder / SUMMARY} should be a number, not {target!r}.")
-    run = Run(folder, target, interrupted=summary.get("interrupted", False))
+    run = Run(folder, target)
+    for name in summary.keys() & {"interrupted", "goal", "conditions", "uncounted"}:
+        setattr(run, name, summary[name])
     with (folder / SCORES).open(encoding="utf-8-sig", newline="") as file:
         rows = csv.DictReader(file)
         try:

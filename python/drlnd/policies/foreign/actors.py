@@ -7,7 +7,7 @@ from typing import Any
 from torch import nn
 
 from drlnd.policies.foreign.saved_layers import Layers, is_sideline, saved_layers
-from drlnd.tasks.task import TASKS, Task, task_with_sizes
+from drlnd.tasks.task import TASKS, Task, task_with_sizes, task_with_team_sizes
 
 Sizes = tuple[int, int]  # observations and actions
 COURSE_SIZES = [task.sizes for task in TASKS.values() if task.sizes]
@@ -31,12 +31,16 @@ class Actor:
 
     @property
     def task(self) -> Task | None:
-        return task_with_sizes(*self.sizes)
+        return task_with_sizes(*self.sizes) or task_with_team_sizes(*self.sizes)
 
 
 def find_actors(content: Any, file_name: str) -> list[Actor]:
     """Every actor in a checkpoint: local ones before their targets, otherwise in its order."""
     layers = saved_layers(content)
+    if any("translator" in name.split(".") for name in layers):
+        raise ValueError(
+            "it was saved by drlnd, but has lost its _extra_state, which says how to play it."
+        )
     if not _shapes(layers):
         raise ValueError("it holds no state dict with linear layers.")
     actors = [actor for sizes in COURSE_SIZES for actor in _actors("", layers, sizes)]

@@ -19,7 +19,7 @@ MAX_SEARCH = 5000  # arrangements of layers that are looked at
 Places = dict[int, str]  # a norm's name, by the number of linear layers that run before it
 
 
-def guesses(actor: Actor) -> list[list[str]]:
+def guesses(actor: Actor, many: bool) -> list[list[str]]:
     heads = ("argmax",) if actor.task is BANANA else ("tanh", "clip")
     ranked = []
     for chain_rank, chain in enumerate(_chains(actor)):
@@ -34,7 +34,7 @@ def guesses(actor: Actor) -> list[list[str]]:
                 rarity = chain_rank + places_rank + late_rank + activation_rank
                 ranked += [(rarity + rank, (*words, head)) for rank, head in enumerate(heads)]
     distinct = dict.fromkeys(words for _, words in sorted(ranked, key=lambda pair: pair[0]))
-    return [list(words) for words in distinct][: MAX_GUESSES if actor.task else 1]
+    return [list(words) for words in distinct][: MAX_GUESSES if many else 1]
 
 
 def _words(chain: list[str], places: Places, late: set[str], activation: str) -> list[str]:
