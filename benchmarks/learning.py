@@ -38,8 +38,14 @@ def measure(given: argparse.Namespace, seed: int, changes: dict, out: Path) -> d
         figures["worst 10 from 50"] = np.convolve(scores[49:], np.ones(10) / 10, "valid").min()
     if given.evaluate:
         env = given.evaluate_on or changes.get("env") or drlnd.find_preset(given.preset).env
-        evaluation = drlnd.evaluate(env, run.agent, given.evaluate, seed=EVALUATION_SEEDS + seed)
+        unseen = EVALUATION_SEEDS + seed
+        evaluation = drlnd.evaluate(env, out, given.evaluate, seed=unseen)
         figures["evaluation"] = evaluation.mean
+        if given.best:
+            best = drlnd.evaluate(env, out / "best_actor.pth", given.evaluate, seed=unseen)
+            gains = np.subtract(best.scores, evaluation.scores)
+            figures["best's gain"] = gains.mean()
+            figures["its standard error"] = gains.std(ddof=1) / math.sqrt(len(gains))
     return figures
 
 
@@ -58,6 +64,7 @@ def main() -> None:
     parser.add_argument("--seeds", default="1000-1004", help="first-last")
     parser.add_argument("--evaluate", type=int, metavar="N", help="score each run over N episodes")
     parser.add_argument("--evaluate-on", metavar="ENV", help="default: the training environment")
+    parser.add_argument("--best", action="store_true", help="also evaluate best_actor.pth")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the run folders here")
     given, words = parser.parse_known_args()
     logging.getLogger("unityagents").setLevel(logging.WARNING)

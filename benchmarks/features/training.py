@@ -17,7 +17,7 @@ from ddpg_agent import Agent, Config
 from drlnd.learning.experience import Step
 from drlnd.learning.prioritised_replay import PrioritisedReplay
 from drlnd.learning.replay import ReplayBuffer
-from drlnd.showing.progress import Progress
+from drlnd.showing.progress import ShowProgress
 from drlnd.training.loop import Training
 from unityagents import UnityEnvironment
 
@@ -66,7 +66,7 @@ def run(episodes: int, arms: int, buffer: int, resume: bool = False) -> None:
 
 
 def megabytes(folder: Path) -> str:
-    return f"{sum(path.stat().st_size for path in folder.iterdir()) / 1e6:,.0f} MB"
+    return f"{sum(path.stat().st_size for path in folder.rglob('*.*')) / 1e6:,.0f} MB"
 
 
 def by_hand() -> None:
@@ -108,7 +108,7 @@ def progress_cost(interface: str) -> Iterator[None]:
     background = time.process_time() - time.thread_time()
     with (
         clocked(Training, "train") as whole,
-        clocked(Progress, "__enter__", "update", "__exit__") as own,
+        clocked(ShowProgress, "on_start", "on_step", "on_episode", "on_end") as own,
     ):
         yield
     # A kernel sends its pictures from another thread, so all other threads' work is counted too.

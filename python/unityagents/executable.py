@@ -7,7 +7,7 @@ from pathlib import Path
 
 from unityagents.exception import UnityEnvironmentException
 
-SUFFIXES = {"Windows": (".exe",), "Darwin": (".app",), "Linux": (".x86_64", ".x86")}
+SUFFIXES = frozendict({"Windows": (".exe",), "Darwin": (".app",), "Linux": (".x86_64", ".x86")})
 ANY_SUFFIX = re.compile(r"(?<=.)(\.exe|\.app|\.x86_64|\.x86)+$", re.IGNORECASE)
 TASK = re.compile(r"visualbanana|banana|reacher|tennis|crawler|soccer")
 SIMULATORS = frozendict(reacher="Reacher20", banana="Banana", tennis="Tennis")

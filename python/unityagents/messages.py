@@ -22,27 +22,27 @@ FLOATS = "bytes"
 WIRE_FLOAT = "<f4"
 
 # Message: {field number: "type name"}. A map's keys are strings, and an enum travels as an int32.
-SCHEMA = {
-    "UnityMessage": {
+SCHEMA = frozendict(
+    UnityMessage={
         1: "Header header",
         2: "UnityOutput unity_output",
         3: "UnityInput unity_input",
     },
-    "Header": {1: "int32 status"},
-    "EnvironmentParametersProto": {1: "map float float_parameters"},
+    Header={1: "int32 status"},
+    EnvironmentParametersProto={1: "map float float_parameters"},
     # From the player to Python.
-    "UnityOutput": {
+    UnityOutput={
         1: "UnityRLOutput rl_output",
         2: "UnityRLInitializationOutput rl_initialization_output",
     },
-    "UnityRLInitializationOutput": {
+    UnityRLInitializationOutput={
         1: "string name",
         2: "string version",
         3: "string log_path",
         5: "repeated BrainParametersProto brain_parameters",
         6: "EnvironmentParametersProto environment_parameters",
     },
-    "BrainParametersProto": {
+    BrainParametersProto={
         1: "int32 vector_observation_size",
         2: "int32 num_stacked_vector_observations",
         3: "int32 vector_action_size",
@@ -53,10 +53,10 @@ SCHEMA = {
         8: "string brain_name",
         9: "int32 brain_type",
     },
-    "ResolutionProto": {1: "int32 width", 2: "int32 height", 3: "bool gray_scale"},
-    "UnityRLOutput": {1: "bool global_done", 2: "map ListAgentInfoProto agentInfos"},
-    "ListAgentInfoProto": {1: "repeated AgentInfoProto value"},
-    "AgentInfoProto": {
+    ResolutionProto={1: "int32 width", 2: "int32 height", 3: "bool gray_scale"},
+    UnityRLOutput={1: "bool global_done", 2: "map ListAgentInfoProto agentInfos"},
+    ListAgentInfoProto={1: "repeated AgentInfoProto value"},
+    AgentInfoProto={
         1: f"{FLOATS} stacked_vector_observation",
         2: "repeated bytes visual_observations",
         3: "string text_observation",
@@ -69,24 +69,24 @@ SCHEMA = {
         10: "int32 id",
     },
     # From Python to the player.
-    "UnityInput": {
+    UnityInput={
         1: "UnityRLInput rl_input",
         2: "UnityRLInitializationInput rl_initialization_input",
     },
-    "UnityRLInitializationInput": {1: "int32 seed"},
-    "UnityRLInput": {
+    UnityRLInitializationInput={1: "int32 seed"},
+    UnityRLInput={
         1: "map ListAgentActionProto agent_actions",
         2: "EnvironmentParametersProto environment_parameters",
         3: "bool is_training",
         4: "int32 command",
     },
-    "ListAgentActionProto": {1: "repeated AgentActionProto value"},
-    "AgentActionProto": {
+    ListAgentActionProto={1: "repeated AgentActionProto value"},
+    AgentActionProto={
         1: f"{FLOATS} vector_actions",
         2: "string text_actions",
         3: f"{FLOATS} memories",
     },
-}
+)
 
 Field = descriptor_pb2.FieldDescriptorProto
 

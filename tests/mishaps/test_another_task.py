@@ -89,7 +89,7 @@ def test_the_variable_stands_in_only_for_a_build_of_its_own_task(monkeypatch):
     names = "sim:Reacher1", "sim:Tennis", "Banana/builds/Reacher.app", "/data/build.x86_64"
     opened = [UnityEnvironment(name).file_name for name in names]
     assert opened == ["sim:Reacher1", "sim:Tennis", "sim:Reacher20", "sim:Reacher20"]
-    with pytest.raises(UnityEnvironmentException, match='fetch banana.*"sim:Banana"') as refusal:
+    with pytest.raises(UnityEnvironmentException, match=r'fetch banana.*"sim:Banana"') as refusal:
         UnityEnvironment(r"Banana_Windows_x86_64\Banana.exe")
     assert "Reacher" not in str(refusal.value)
     with pytest.raises(UnityEnvironmentException, match="no built-in simulator of that task"):

@@ -12,10 +12,12 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
-BY_SIZE = {8: "Double Long", 4: "Float Int", 2: "Half BFloat16 Short", 1: "Char Byte Bool"}
-ITEM_SIZES = {
-    f"torch {name}Storage": size for size, names in BY_SIZE.items() for name in names.split()
-}
+BY_SIZE = frozendict(
+    {8: "Double Long", 4: "Float Int", 2: "Half BFloat16 Short", 1: "Char Byte Bool"}
+)
+ITEM_SIZES = frozendict(
+    {f"torch {name}Storage": size for size, names in BY_SIZE.items() for name in names.split()}
+)
 
 
 def as_zip(file: BinaryIO) -> BinaryIO:

@@ -24,11 +24,13 @@ CAPTION_HEIGHT = 28
 GAP = 2
 LAST_FRAME_MILLISECONDS = 1500  # time to read the final score
 
-FORMATS: dict[str, dict[str, Any]] = {
-    ".gif": {"format": "GIF", "optimize": False, "disposal": 1, "transparency": UNCHANGED},
-    ".png": {"format": "PNG", "blend": Blend.OP_OVER, "transparency": UNCHANGED},
-    ".webp": {"format": "WEBP", "lossless": True, "method": 1, "quality": 20},
-}
+FORMATS: frozendict[str, dict[str, Any]] = frozendict(
+    {
+        ".gif": {"format": "GIF", "optimize": False, "disposal": 1, "transparency": UNCHANGED},
+        ".png": {"format": "PNG", "blend": Blend.OP_OVER, "transparency": UNCHANGED},
+        ".webp": {"format": "WEBP", "lossless": True, "method": 1, "quality": 20},
+    }
+)
 
 
 class Animation:
@@ -140,7 +142,7 @@ class _Strip:
 def _fit(caption: str, width: int) -> str:
     """One line of at most `width` pixels. It keeps its end, which is where paths differ."""
     caption = " ".join(caption.split())[-200:]
-    while style.font(15).getlength(caption) > width:
+    while len(caption) > len("...") and style.font(15).getlength(caption) > width:
         caption = "..." + caption[4:]
     return caption
 

@@ -16,10 +16,10 @@ from drlnd.training.recipe import Recipe
 
 MAX_RUNS = 10_000
 TOO_MANY = f"A study is limited to {MAX_RUNS:,} runs (variants times seeds); split this one."
-REFUSED = {
-    "seed": "A study has seeds, not a seed: give them as seeds, such as 0-2.",
-    "tensorboard": "A study keeps no run folders, so it cannot log for TensorBoard.",
-}
+REFUSED = frozendict(
+    seed="A study has seeds, not a seed: give them as seeds, such as 0-2.",
+    tensorboard="A study keeps no run folders, so it cannot log for TensorBoard.",
+)
 
 
 class Point(NamedTuple):
@@ -116,7 +116,9 @@ def make_variant(
 ) -> Variant:
     """`resolved` is a recipe as JSON, with all of its agent's settings."""
     # None is how True was written in format version 1, whose keys must stay.
-    settings = resolved["settings"] | {"normalise": resolved["settings"]["normalise"] is not False}
+    settings = resolved["settings"] | {
+        "normalise": resolved["settings"].get("normalise") is not False
+    }
     digest = hashlib.sha256(
         json.dumps(resolved | {"settings": settings}, sort_keys=True).encode()
     ).hexdigest()

@@ -19,12 +19,12 @@ from unityagents.executable import find_executable
 ADDRESS = "https://s3-us-west-1.amazonaws.com/udacity-drlnd"
 # Task: where its archives lie, and how our folder for it begins. Both Reachers' archives have the
 # same name, so the folders keep them apart.
-BUILDS = {
-    "reacher20": ("P2/Reacher/Reacher", "Reacher"),
-    "reacher1": ("P2/Reacher/one_agent/Reacher", "Reacher_One"),
-    "banana": ("P1/Banana/Banana", "Banana"),
-    "tennis": ("P3/Tennis/Tennis", "Tennis"),
-}
+BUILDS = frozendict(
+    reacher20=("P2/Reacher/Reacher", "Reacher"),
+    reacher1=("P2/Reacher/one_agent/Reacher", "Reacher_One"),
+    banana=("P1/Banana/Banana", "Banana"),
+    tennis=("P3/Tennis/Tennis", "Tennis"),
+)
 MAX_BYTES = 2**30  # of an archive, and of what it unpacks to
 MAX_FILES = 10_000
 

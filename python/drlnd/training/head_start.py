@@ -9,6 +9,7 @@ from drlnd.learning.agent import BaseAgent
 from drlnd.policies.checkpoints import Weights, copy_weights, fitted_weights, give_weights
 from drlnd.policies.holdings import networks_of
 from drlnd.policies.records import TRAINED, StateDict, digest, left_empty, saved_tensors
+from drlnd.tasks.arena import Arena
 from drlnd.training.global_random import borrowed_global_state
 
 
@@ -17,8 +18,8 @@ class HeadStart(NamedTuple):
     unrepeatable: str | None = None  # why that would not be enough
 
 
-def head_start(agent: Any, shape: dict[str, Any]) -> HeadStart:
-    """Found by comparing the agent with a new one, for an arena of that shape."""
+def head_start(agent: Any, arena: Arena) -> HeadStart:
+    """Found by comparing the agent with a new one."""
     networks = networks_of(agent)
     if not isinstance(agent, BaseAgent):
         trained = any(network in TRAINED for network in networks.values())
@@ -27,10 +28,10 @@ def head_start(agent: Any, shape: dict[str, Any]) -> HeadStart:
         return HeadStart({}, f"its agent had already trained for {agent.steps:,} steps")
     try:
         with borrowed_global_state():
-            new = type(agent)(**shape, random_seed=agent.random_seed, config=agent.config)
+            new = type(agent)(**arena.shape, random_seed=agent.random_seed, config=agent.config)
     except TypeError:
         return HeadStart({}, "its agent was built with arguments of its own")
-    own = copy_weights(agent, {})
+    own = copy_weights(agent, arena.policy_settings)
     try:
         fitted_weights(new, own)
         fresh = {name: _layers(saved_tensors(it)) for name, it in networks_of(new).items()}

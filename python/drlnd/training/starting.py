@@ -62,7 +62,7 @@ def start(
         check_can_start(agent, arena)
         if isinstance(agent, BaseAgent) and not in_study:  # a study checks all its variants at once
             check_none_idle([agent.config])
-        weights, unrepeatable = head_start(agent, arena.shape) if is_given else ({}, None)
+        weights, unrepeatable = head_start(agent, arena) if is_given else ({}, None)
         if recipe.start_from:
             load_weights(agent, recipe.start_from)
         recipe = with_settings(recipe, agent).replace(env=arena.name, unrepeatable=unrepeatable)

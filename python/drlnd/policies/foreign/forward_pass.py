@@ -9,16 +9,16 @@ from drlnd.policies.foreign.actors import Actor
 from drlnd.policies.policy import Policy
 from drlnd.policies.translator import Translator
 
-ACTIVATIONS: dict[str, type[nn.Module]] = {
-    "relu": nn.ReLU,
-    "leaky_relu": nn.LeakyReLU,
-    "tanh": nn.Tanh,
-    "elu": nn.ELU,
-    "selu": nn.SELU,
-    "gelu": nn.GELU,
-    "silu": nn.SiLU,
-}
-HEADS: dict[str, Head] = {"tanh": "tanh", "clip": "clip", "argmax": "argmax"}
+ACTIVATIONS: frozendict[str, type[nn.Module]] = frozendict(
+    relu=nn.ReLU,
+    leaky_relu=nn.LeakyReLU,
+    tanh=nn.Tanh,
+    elu=nn.ELU,
+    selu=nn.SELU,
+    gelu=nn.GELU,
+    silu=nn.SiLU,
+)
+HEADS: frozendict[str, Head] = frozendict({"tanh": "tanh", "clip": "clip", "argmax": "argmax"})
 NUMBER = r"\d+(?:\.\d+)?"
 
 

@@ -13,7 +13,9 @@ MAX_DEPTH = 8  # of dicts and lists inside each other
 MAX_LAYERS = 500
 MAX_WEIGHTS = 5_000_000  # in one layer
 # A noisy layer acts with its means.
-ALIASES = {"weight_mu": "weight", "mu_weight": "weight", "bias_mu": "bias", "mu_bias": "bias"}
+ALIASES = frozendict(
+    {"weight_mu": "weight", "mu_weight": "weight", "bias_mu": "bias", "mu_bias": "bias"}
+)
 # What people call the parts that do not act: value branches, slow copies and a policy's spread.
 SIDELINE = re.compile(
     r"critic|value|target|baseline|std|sigma|\b(fc)?(v|val|vf|c|old|var|logvar)(fc)?\b"

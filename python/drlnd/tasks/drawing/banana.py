@@ -17,12 +17,14 @@ SIZE = (420, 470)
 ORIGIN = (210, 259)
 PIXELS_PER_METRE = 3.9
 
-RAY_COLOURS = {
-    banana.YELLOW: ("yellow", style.YELLOW),
-    banana.BLUE: ("blue", style.BLUE),
-    banana.WALL: ("wall", style.TEXT),
-    banana.NOTHING: ("nothing", (98, 112, 142)),
-}
+RAY_COLOURS = frozendict(
+    {
+        banana.YELLOW: ("yellow", style.YELLOW),
+        banana.BLUE: ("blue", style.BLUE),
+        banana.WALL: ("wall", style.TEXT),
+        banana.NOTHING: ("nothing", (98, 112, 142)),
+    }
+)
 # In metres, right and forward. Both are larger than life, or they would be specks.
 CRESCENT = np.array([(-0.7, 2), (0.5, 1.1), (0.8, 0), (0.5, -1.1), (-0.7, -2), (-0.3, 0)])
 ARROW = np.array([(0, 2.6), (1.9, -1.9), (0, -0.9), (-1.9, -1.9)])

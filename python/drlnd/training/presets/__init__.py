@@ -5,7 +5,7 @@ from drlnd.settings import suggestion
 from drlnd.training.presets import ddpg, dqn, ppo, tennis
 from drlnd.training.recipe import Recipe
 
-PRESETS = frozendict(ddpg.PRESETS | ppo.PRESETS | tennis.PRESETS | dqn.PRESETS)
+PRESETS = ddpg.PRESETS | ppo.PRESETS | tennis.PRESETS | dqn.PRESETS
 
 
 def find_preset(name: str) -> Recipe:

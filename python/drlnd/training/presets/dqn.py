@@ -5,58 +5,60 @@ from typing import Any
 from drlnd.training.presets.preset import Preset, preset
 
 # DQN as the course's solutions have it, on raw observations.
-_COURSE = {
-    "normalise": False,
-    "schedules_from_score": None,
-    "hidden_sizes": (64, 64),
-    "double": False,
-    "dueling": False,
-    "n_step": 1,
-    "batch_size": 64,
-    "gamma": 0.99,
-    "tau": 1e-3,
-    "learning_rate": 5e-4,
-    "weight_decay": 0,
-    "update_every": 4,
-    "epsilon_decay": 0.995,
-    "epsilon_end": 0.01,
-}
+_COURSE = frozendict(
+    normalise=False,
+    schedules_from_score=None,
+    hidden_sizes=(64, 64),
+    double=False,
+    dueling=False,
+    n_step=1,
+    batch_size=64,
+    gamma=0.99,
+    tau=1e-3,
+    learning_rate=5e-4,
+    weight_decay=0,
+    update_every=4,
+    epsilon_decay=0.995,
+    epsilon_end=0.01,
+)
 
 
 def _variant(about: str, **settings: Any) -> Preset:
     return preset(f"banana-course with {about}", "dqn", "sim:Banana", **_COURSE | settings)
 
 
-PRESETS = {
-    "banana": preset(
-        "Double dueling DQN with 3-step returns",
-        "dqn",
-        "sim:Banana",
-        view="banana",
-        schedules_from_score=1,  # an agent that stops exploring before its first banana is lost
-    ),
-    "banana-course": preset("DQN, the course's usual solution", "dqn", "sim:Banana", **_COURSE),
-    "banana-double": _variant("double Q-learning", double=True),
-    "banana-dueling": _variant("dueling streams", dueling=True),
-    "banana-prioritised": _variant(
-        "prioritised replay", prioritised=True, priority_beta={0: 0.5, 180_000: 1}
-    ),
-    "banana-noisy": _variant("noisy layers in place of epsilon", noisy=True),
-    "banana-n-step": _variant("3-step returns", n_step=3),
-    "cartpole-dqn": preset(
-        "DQN on a Gymnasium task",
-        "dqn",
-        "gym:CartPole-v1",
-        steps=50_000,
-        hidden_sizes=(64, 64),
-        batch_size=96,
-        gamma=0.99,
-        tau=0.07,
-        weight_decay=0,
-        reward_scale=0.1,
-        n_step=5,
-        update_every=8,
-        learning_rate={10_000: 2e-3, 50_000: 1e-5},
-        epsilon_decay=0.97,
-    ),
-}
+PRESETS = frozendict(
+    {
+        "banana": preset(
+            "Double dueling DQN with 3-step returns",
+            "dqn",
+            "sim:Banana",
+            view="banana",
+            schedules_from_score=1,  # an agent that stops exploring before its first banana is lost
+        ),
+        "banana-course": preset("DQN, the course's usual solution", "dqn", "sim:Banana", **_COURSE),
+        "banana-double": _variant("double Q-learning", double=True),
+        "banana-dueling": _variant("dueling streams", dueling=True),
+        "banana-prioritised": _variant(
+            "prioritised replay", prioritised=True, priority_beta={0: 0.5, 180_000: 1}
+        ),
+        "banana-noisy": _variant("noisy layers in place of epsilon", noisy=True),
+        "banana-n-step": _variant("3-step returns", n_step=3),
+        "cartpole-dqn": preset(
+            "DQN on a Gymnasium task",
+            "dqn",
+            "gym:CartPole-v1",
+            steps=50_000,
+            hidden_sizes=(64, 64),
+            batch_size=96,
+            gamma=0.99,
+            tau=0.07,
+            weight_decay=0,
+            reward_scale=0.1,
+            n_step=5,
+            update_every=8,
+            learning_rate={10_000: 2e-3, 50_000: 1e-5},
+            epsilon_decay=0.97,
+        ),
+    }
+)

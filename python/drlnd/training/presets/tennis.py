@@ -2,60 +2,62 @@
 
 from drlnd.training.presets.preset import preset
 
-_PPO = {
-    "view": "tennis",
-    "schedules_from_score": 0.5,
-    "initial_deviation": 0.15,  # a shakier racket drops the ball; without the view it needs 0.5
-    "rollout_steps": 32,
-    "epochs": {0: 4, 800: 1},
-    "minibatch_size": 512,
-    "gamma": 0.99,  # a racket's next turn comes some 37 steps after its last
-    "gae_lambda": 0.9,
-    "learning_rate": {0: 3e-3, 1500: 5e-4, 8000: 3e-4},
-}
+_PPO = frozendict(
+    view="tennis",
+    schedules_from_score=0.5,
+    initial_deviation=0.15,  # a shakier racket drops the ball; without the view it needs 0.5
+    rollout_steps=32,
+    epochs={0: 4, 800: 1},
+    minibatch_size=512,
+    gamma=0.99,  # a racket's next turn comes some 37 steps after its last
+    gae_lambda=0.9,
+    learning_rate={0: 3e-3, 1500: 5e-4, 8000: 3e-4},
+)
 
 # Episodes are what counts here, so it learns often until rallies last, and then steadies its hand.
-_DDPG = {
-    "view": "tennis",
-    "schedules_from_score": 0.8,  # the mean of both rackets
-    "hidden_sizes": (64, 64),
-    "gamma": 0.98,
-    "n_step": 10,  # about as long as the ball flies from a hit to its reward
-    "reward_scale": 10,
-    "batch_size": 128,
-    "update_every": {0: 3, 4000: 4, 12_000: 8},
-    "actor_every": 2,
-    "tau": 0.1,
-    "lr_actor": {0: 1e-3, 8000: 2e-4},
-    "lr_critic": 3e-3,
-    "saturation_penalty": 0.02,
-    "noise": "gaussian",
-    "noise_sigma": {0: 0.15, 3000: 0.03},
-}
+_DDPG = frozendict(
+    view="tennis",
+    schedules_from_score=0.8,  # the mean of both rackets
+    hidden_sizes=(64, 64),
+    gamma=0.98,
+    n_step=10,  # about as long as the ball flies from a hit to its reward
+    reward_scale=10,
+    batch_size=128,
+    update_every={0: 3, 4000: 4, 12_000: 8},
+    actor_every=2,
+    tau=0.1,
+    lr_actor={0: 1e-3, 8000: 2e-4},
+    lr_critic=3e-3,
+    saturation_penalty=0.02,
+    noise="gaussian",
+    noise_sigma={0: 0.15, 3000: 0.03},
+)
 
-PRESETS = {
-    "tennis": preset("PPO, 16 courts", "ppo", "sim:Tennis16", **_PPO),
-    "tennis-mappo": preset(
-        "PPO with a centralised critic, 16 courts",
-        "ppo",
-        "sim:Tennis16",
-        centralised_critic=True,
-        **_PPO,
-    ),
-    "tennis-ddpg": preset("DDPG, one court, in few episodes", "ddpg", "sim:Tennis", **_DDPG),
-    "tennis-course": preset(
-        "PPO, one court, a published course solution",
-        "ppo",
-        "sim:Tennis",
-        normalise=False,
-        scale_rewards=False,
-        hidden_sizes=(512, 512),
-        initial_deviation=1.0,
-        rollout_steps=1000,
-        epochs=10,
-        minibatch_size=200,
-        gamma=0.97,
-        gae_lambda=0.95,
-        learning_rate=1e-4,
-    ),
-}
+PRESETS = frozendict(
+    {
+        "tennis": preset("PPO, 16 courts", "ppo", "sim:Tennis16", **_PPO),
+        "tennis-mappo": preset(
+            "PPO with a centralised critic, 16 courts",
+            "ppo",
+            "sim:Tennis16",
+            centralised_critic=True,
+            **_PPO,
+        ),
+        "tennis-ddpg": preset("DDPG, one court, in few episodes", "ddpg", "sim:Tennis", **_DDPG),
+        "tennis-course": preset(
+            "PPO, one court, a published course solution",
+            "ppo",
+            "sim:Tennis",
+            normalise=False,
+            scale_rewards=False,
+            hidden_sizes=(512, 512),
+            initial_deviation=1.0,
+            rollout_steps=1000,
+            epochs=10,
+            minibatch_size=200,
+            gamma=0.97,
+            gae_lambda=0.95,
+            learning_rate=1e-4,
+        ),
+    }
+)
