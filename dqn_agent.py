@@ -25,7 +25,7 @@ class Config(OffPolicyConfig):
     """The defaults are tuned for Banana. More replay settings are in `OffPolicyConfig`."""
 
     schedules_from_score: float | None = None
-    """If set, schedules and epsilon wait until an episode has scored this."""
+    """If set, schedules and epsilon move on only while episodes score at least this."""
     gamma: Share = 0.975
     """The discount: how much a reward one step later is worth."""
     n_step: Steps = 3
@@ -79,6 +79,7 @@ class Agent(BaseAgent[Config]):
 
     config_type = Config
     discrete = True
+    pauses = True  # or one lucky banana would end its exploring
 
     def __init__(self, state_size: int, action_size: int, **options: Any) -> None:
         """The options are `num_agents`, `random_seed` and `config`."""

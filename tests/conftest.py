@@ -1,12 +1,22 @@
 import logging
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect, sync_playwright
 from threadpoolctl import threadpool_limits
 
 ROOT = Path(__file__).parent.parent
+BROWSER_OPTIONS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -29,6 +39,22 @@ def greeting_restored():
     """The command line silences the start-up text for its whole process."""
     yield
     logging.getLogger("unityagents").setLevel(logging.INFO)
+
+
+@pytest.fixture
+def page():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("there is no chromium on PATH")
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # for whom the sandbox does not start
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=chromium, args=BROWSER_OPTIONS, chromium_sandbox=not is_root
+        )
+        page = browser.new_page(viewport={"width": 1280, "height": 900})
+        page.set_default_timeout(300_000)
+        expect.set_options(timeout=30_000)
+        yield page
+        browser.close()
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ import time
 import nbformat
 import psutil
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import drlnd
 
@@ -31,14 +31,6 @@ SERVER_OPTIONS = [
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     "--LabApp.extension_manager=readonly",
 ]
-BROWSER_OPTIONS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
 
 def wait_for(condition):
@@ -50,25 +42,10 @@ def wait_for(condition):
 
 
 @pytest.fixture
-def page():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("there is no chromium on PATH")
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # for whom the sandbox does not start
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=chromium, args=BROWSER_OPTIONS, chromium_sandbox=not is_root
-        )
-        page = browser.new_page(viewport={"width": 1280, "height": 900})
-        page.set_default_timeout(1000 * PATIENCE)
-        expect.set_options(timeout=30_000)
-        yield page
-        browser.close()
-
-
-@pytest.fixture
 def address(root, tmp_path):
-    """Serves a copy of the notebook, with none of the user's own Jupyter settings."""
-    shutil.copy(root / NOTEBOOK, tmp_path)
+    """Serves a copy of the notebook and its agent, with none of the user's own Jupyter settings."""
+    for name in NOTEBOOK, "ddpg_agent.py", "ddpg_model.py":
+        shutil.copy(root / name, tmp_path)
     home, token = tmp_path / ".jupyter", secrets.token_hex()
     folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
     environment = os.environ | dict.fromkeys(folders, str(home)) | {"JUPYTER_TOKEN": token}
@@ -123,6 +100,22 @@ class Lab:
         self.cell(piece).locator(".jp-InputPrompt").click()
         self.page.keyboard.press("Shift+Enter")
 
+    def run_from(self, piece):
+        """This cell and all below it. Returns how many they are."""
+        self.cell(piece).locator(".jp-InputPrompt").click()
+        self.menu("Run", "Run Selected Cell and All Below")
+        return len(self.sources) - next(i for i, code in enumerate(self.sources) if piece in code)
+
+    def restart(self, item):
+        self.menu("Kernel", item)
+        self.page.get_by_role("dialog").get_by_role("button", name="Confirm Kernel Restart").click()
+
+    def theme(self, name):
+        self.menu("Settings", "Theme")
+        self.page.locator(".lm-Menu").get_by_text(name, exact=True).click()
+        self.page.locator(f"body[data-jp-theme-name='{name}']").wait_for()
+        self.page.locator("#jupyterlab-splash").wait_for(state="hidden")
+
     def stop(self):
         self.page.locator("[data-command='notebook:interrupt-kernel']").click()
 
@@ -136,12 +129,12 @@ class Lab:
     def curve_after(self, piece, episode):
         """Waits for this running cell's curve to pass `episode`, and says where it is."""
         self.cell(piece).scroll_into_view_if_needed()
-        read = "cell => decodeURIComponent(cell.querySelector('.jp-RenderedSVG img')?.src)"
+        read = "cell => atob(cell.querySelector('.jp-RenderedHTML img')?.src.split(',')[1] ?? '')"
 
         def passed():
             svg = self.cell(piece).evaluate(read)
             assert "Error" not in (text := self.output(piece).text_content()), text
-            live = "took" not in svg and re.search(r'<polyline points="(.*?)"', svg)
+            live = "took" not in text and re.search(r'<polyline points="(.*?)"', svg)
             drawn = len(live[1].split()) if live else 0
             return drawn > episode and drawn
 
@@ -154,60 +147,83 @@ class Lab:
 
 def test_a_students_session(page, address, tmp_path):
     lab, runs = Lab(page, tmp_path), tmp_path / "runs"
-    opening, training, going_on = "ARMS = 20", "drlnd.train(", "CONTINUE = False"
-    loading, watching = "WHOSE =", "drlnd.watch("
+    opening, settings, training = "ARMS = 20", "tau=", "drlnd.train_or_continue("
+    table, plot = "runs = drlnd.runs(", "plot_scores(*runs"
+    choosing, watching, last = "WHICH =", "drlnd.watch(", "drlnd.report("
     page.goto(address)
     page.get_by_text("| Idle").wait_for()
-    page.screenshot(path=tmp_path / "0-opened.png")
 
     # Restart and run all. The curve grows while the agent trains.
-    lab.menu("Kernel", "Restart Kernel and Run All Cells…")
-    page.get_by_role("dialog").get_by_role("button", name="Confirm Kernel Restart").click()
+    lab.restart("Restart Kernel and Run All Cells…")
     early = lab.curve_after(training, 0)
     lab.curve_after(training, early + 5)
     lab.photograph(training, "1-training")
-    lab.finish(watching, count := len(lab.sources))
+    lab.finish(last, count := len(lab.sources))
     solved = drlnd.load_run(runs / "reacher-ddpg-1").solved_episode
     expect(lab.output(training)).to_contain_text(f"solved at episode {solved}")
-    expect(lab.output(loading)).to_contain_text("Loading your run")
-    assert float(re.search(r"Mean score (\S+)", lab.output(loading).text_content())[1]) > 35
-    expect(page.locator(".jp-RenderedImage img")).to_have_count(3)  # scores, metrics, animation
-    lab.photograph("plot_scores", "2-solved")
+    expect(lab.output(choosing)).to_contain_text("Loading your latest run, reacher-ddpg-1")
+    assert float(re.search(r"Mean score (\S+)", lab.output(choosing).text_content())[1]) > 35
+    assert f"**Solved at episode {solved}**" in (tmp_path / "report/Report.md").read_text("utf-8")
 
     # The animation plays. More than two pictures, since the first may be one that is still loading.
-    lab.photograph(watching, "3-animation")
+    lab.photograph(watching, "2-animation")
     animation, pictures = lab.output(watching).locator("img"), set()
     wait_for(lambda: pictures.add(animation.screenshot()) or len(pictures) > 2)
 
-    # The opening cell, twice.
-    for _ in range(2):
-        lab.run(opening)
-        lab.finish(opening, count := count + 1)
-        expect(lab.output(opening)).to_contain_text("Using the built-in Reacher20 simulator.")
-    lab.photograph(opening, "4-opening-twice")
+    # Spoil a hyperparameter. The run says so, and the cells below work once it is stopped.
+    lab.edit("gamma=", "gamma=0,")
+    count += lab.run_from(settings)
+    lab.curve_after(training, 1)
+    lab.output(training).get_by_text("gamma is 0, where the preset").wait_for()
+    lab.photograph(training, "3-not-learning")
+    lab.stop()
+    lab.finish(last, count)
+    stopped = drlnd.load_run(runs / "reacher-ddpg-2").scores
+    expect(lab.output(training)).to_contain_text(f"Stopped after {len(stopped)} episodes")
+    expect(lab.output(choosing)).to_contain_text("reacher-ddpg-2")
 
-    # Change a hyperparameter, run from there, and stop. The cells below work on the stopped run.
-    lab.edit("update_every=", "update_every=4,")  # also slow enough to be stopped twice
-    lab.menu("Run", "Run Selected Cell and All Below")
+    # Restart and run all again, in the other theme: the stopped run goes on.
+    lab.theme("JupyterLab Dark")
+    lab.restart("Restart Kernel and Run All Cells…")
+    lab.output(training).get_by_text("Continuing reacher-ddpg-2").wait_for()
+    lab.curve_after(training, len(stopped))
+    lab.photograph(training, "4-continued-dark")
+    lab.stop()
+    lab.finish(last, count := len(lab.sources))
+    continued = drlnd.load_run(runs / "reacher-ddpg-2").scores
+    assert continued[: len(stopped)] == stopped and len(continued) > len(stopped)
+
+    # Edit the network, and run only the training cell and those below it.
+    model = tmp_path / "ddpg_model.py"
+    model.write_text(model.read_text("utf-8").replace("nn.ReLU()", "nn.Tanh()"), "utf-8")
+    count += lab.run_from(training)
+    lab.output(training).get_by_text("the code has changed, in ddpg_model.py").wait_for()
     lab.curve_after(training, 1)
     lab.stop()
-    below = len(lab.sources) - next(i for i, code in enumerate(lab.sources) if "tau=" in code)
-    lab.finish(watching, count := count + below)
-    folder = runs / "reacher-ddpg-2"
-    assert json.loads((folder / "config.json").read_bytes())["settings"]["update_every"] == 4
-    stopped = drlnd.load_run(folder).scores
-    assert 1 < len(stopped) < solved
-    expect(lab.output(training)).to_contain_text(f"Stopped after {len(stopped)} episodes")
-    expect(lab.output(loading)).to_contain_text(folder.name)
-    lab.photograph(going_on, "5-stopped")
+    lab.finish(last, count)
+    assert "ReLU" not in (tmp_path / "report/Report.md").read_text("utf-8")
+    lab.photograph(training, "5-edited-dark")
 
-    # Continue. A few more episodes show it, so stop again.
-    lab.edit(going_on, "assert run.agent is agent\nCONTINUE = True")
-    lab.run(going_on)
-    lab.curve_after(going_on, len(stopped) + 1)
-    lab.stop()
-    lab.finish(going_on, count + 1)
-    continued = drlnd.load_run(folder).scores
-    assert continued[: len(stopped)] == stopped
-    assert len(continued) > len(stopped)
-    lab.photograph(going_on, "6-continued")
+    # Compare the three, and choose among them.
+    rows = lab.output(table).locator("tbody tr")
+    expect(rows).to_contain_text(["gamma=0.9", "gamma=0", "gamma=0, edit 1 of ddpg_model.py"])
+    lab.edit(choosing, 'WHICH = "bets"')
+    lab.run(choosing)
+    expect(lab.output(choosing)).to_have_text("There is no run called 'bets'; did you mean best?")
+    for theme in "Dark", "Light":
+        lab.theme(f"JupyterLab {theme}")
+        lab.photograph(plot, f"6-compared-{theme}")
+        lab.photograph(choosing, f"7-refused-{theme}")
+    lab.edit(choosing, 'WHICH = "best"')
+    lab.run(choosing)
+    expect(lab.output(choosing)).to_contain_text("Loading your best run, reacher-ddpg-1")
+    lab.finish(choosing, count + 2)
+
+    # The opening cell runs again, and the curve fits a narrow window.
+    lab.run(opening)
+    lab.finish(opening, count + 3)
+    page.keyboard.press("Control+b")  # hides the file browser
+    page.set_viewport_size({"width": 520, "height": 800})
+    lab.photograph(training, "8-narrow")
+    curve = lab.output(training).locator("img")
+    wait_for(lambda: (box := curve.bounding_box()) and box["x"] + box["width"] <= 520)

@@ -47,9 +47,11 @@ def test_a_notebook_solves_its_task_unedited(name, runs, least_score, root, tmp_
         f"solved at episode {drlnd.load_run(tmp_path / 'runs' / f'{runs}-1').solved_episode}"
         in text
     )
-    assert "Loading your run" in text
+    assert "Loading your latest run" in text
     assert evaluations(text)[-1] > least_score
-    assert len(pictures) == 3  # the scores, the metrics and the animation
+    assert len(pictures) == 4  # the scores, the metrics, all runs' scores and the animation
+    (report,) = tmp_path.glob("report*/Report.md")
+    assert "**Solved at episode" in report.read_text(encoding="utf-8")
 
 
 def test_the_three_stages_of_training_score_in_order(root, tmp_path):

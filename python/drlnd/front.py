@@ -14,8 +14,11 @@ lazy from drlnd.tasks.arena import Environment
 lazy from drlnd.training import resuming, starting
 lazy from drlnd.training.callbacks import AnyCallback, Callback, as_callback
 lazy from drlnd.training.calls import Epsilon
+lazy from drlnd.training.continuing import start_or_resume
+lazy from drlnd.training.diagnosis import Diagnosis
 lazy from drlnd.training.presets import find_preset
 lazy from drlnd.training.recipe import Recipe
+lazy from drlnd.training.reloading import RELOADER
 lazy from drlnd.training.run import Run
 lazy from drlnd.training.trusting import check_may_run
 
@@ -42,8 +45,32 @@ def train(
     button, saves the run and returns it.
     """
     recipe = starting.recipe_for(agent, episodes=episodes, steps=steps, score=score, **options)
+    RELOADER.check(agent)
     shown = _with_ours(callbacks, recipe, progress)
     return starting.start(recipe, out, shown, env=env, agent=agent, epsilon=epsilon)
+
+
+def train_or_continue(
+    env: Environment,
+    agent: Any,
+    *,
+    progress: bool = True,
+    callbacks: Iterable[AnyCallback] = (),
+    epsilon: Epsilon | None = None,
+    **options: Any,
+) -> Run:
+    """As `train` with a new agent, unless that very run was begun and has not reached its goal.
+
+    That is the latest run of this task and algorithm, if its settings and code are the same. Then
+    the agent takes over its state, and goes on in its folder.
+    """
+    if "out" in options:
+        raise ValueError(
+            "train_or_continue chooses its own folder; use train or resume with yours."
+        )
+    recipe = starting.recipe_for(agent, **options)
+    RELOADER.check(agent)
+    return start_or_resume(recipe, _with_ours(callbacks, recipe, progress), env, agent, epsilon)
 
 
 def train_preset(
@@ -66,6 +93,7 @@ def train_recipe(
     progress: bool = True,
     callbacks: Iterable[AnyCallback] = (),
 ) -> Run:
+    RELOADER.check()
     return starting.start(recipe, out, _with_ours(callbacks, recipe, progress), name=name)
 
 
@@ -91,6 +119,7 @@ def resume(
     import the modules, and launch the build, that it names.
     """
     goal = {"episodes": episodes, "steps": steps, "score": score}
+    RELOADER.check(agent)
     recipe = resuming.saved_recipe(folder)
     if not trust:
         given = {"env": env, "agent": agent}
@@ -129,4 +158,4 @@ def _with_ours(callbacks: Iterable[AnyCallback], recipe: Recipe, progress: bool)
     given = [as_callback(callback) for callback in callbacks]
     ours = {TensorBoard: recipe.tensorboard, ShowProgress: progress}
     wanted = [kind for kind in ours if ours[kind] and not any(type(it) is kind for it in given)]
-    return [*given, *(kind() for kind in wanted)]
+    return [Diagnosis(), *given, *(kind() for kind in wanted)]

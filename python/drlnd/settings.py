@@ -80,6 +80,15 @@ def as_typed(value: Any) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
+def readable(value: Any) -> str:
+    """A setting's value for a legend or a sentence. A schedule is told by its values."""
+    if not (isinstance(value, dict) and value and all(str(key).isdecimal() for key in value)):
+        return as_typed(value) or "none"
+    first, last = min(map(int, value)), max(map(int, value))
+    when = f" from step {first:,} to {last:,}" if first else f" over {last:,} steps"
+    return " to ".join(f"{float(it):g}" for it in value.values()) + when * (first < last)
+
+
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]

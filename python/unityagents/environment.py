@@ -15,12 +15,17 @@ from unityagents.communicator import Academy, Communicator
 from unityagents.curriculum import Curriculum
 from unityagents.exception import UnityActionException, UnityEnvironmentException
 from unityagents.executable import task_named_in
-from unityagents.log import logger
+from unityagents.log import logger, warn_once
 from unityagents.simulator_communicator import PREFIX, SimulatorCommunicator
 from unitysim import Outcome, Simulator
 lazy from unityagents.rpc_communicator import RpcCommunicator  # a simulator needs no gRPC
 
 LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+
+NO_WINDOW = (
+    "A simulator has no window. To see your agent, call drlnd.watch(env, agent) in a notebook, or "
+    "run `drlnd watch CHECKPOINT`, which writes an animation."
+)
 
 
 class UnityEnvironment:
@@ -169,6 +174,8 @@ class UnityEnvironment:
         `config` sets reset parameters, which then stay. Without it, the curriculum sets them.
         """
         self._reset(train_mode, config, lesson)
+        if self.simulator and not train_mode:
+            warn_once(NO_WINDOW)
         return self._brain_infos()
 
     def step(

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from functools import cache
 
 
 class StandardError(logging.Handler):
@@ -16,3 +17,4 @@ logger.addHandler(StandardError())
 logger.propagate = False
 if logger.level == logging.NOTSET:
     logger.setLevel(logging.INFO)
+warn_once = cache(logger.warning)

@@ -1,18 +1,18 @@
 import io
 import math
-from types import SimpleNamespace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from drlnd.showing.plots import plot_metrics, plot_scores, running_average
+from drlnd.training.run import Run
 
 
 def make_run(scores, label="run", target=30.0, solved_episode=None, metrics=None):
-    return SimpleNamespace(
-        conditions=[],
-        label=label,
+    return Run(
+        Path(label),
         scores=list(scores),
         target=target,
         solved_episode=solved_episode,

@@ -1,6 +1,7 @@
 import io
 import math
 import re
+from base64 import b64decode
 from contextlib import closing
 from itertools import cycle
 from types import SimpleNamespace
@@ -27,7 +28,7 @@ def play(monkeypatch):
 
     def play(scores, seconds_each, episodes, until=None, earlier=(), stream=Terminal):
         monkeypatch.setattr("sys.stderr", stderr := stream())
-        run = SimpleNamespace(scores=list(earlier), target=until)
+        run = SimpleNamespace(scores=list(earlier), target=until, diagnosis=[])
         with closing(Progress(run, episodes, until)) as shown:
             for score, seconds in zip(scores, cycle(np.ravel(seconds_each).tolist())):
                 clock.now += seconds
@@ -121,7 +122,7 @@ def test_a_notebook_is_left_with_one_small_curve():
     source = """
 import contextlib, sys, types
 from drlnd.showing.progress import Progress
-run = types.SimpleNamespace(scores=[], target=0.5)
+run = types.SimpleNamespace(scores=[], target=0.5, diagnosis=[])
 with contextlib.closing(Progress(run, 50_000, until=0.5)) as progress:
     for episode in range(1, 50_001):
         run.scores.append(episode / 50_000)
@@ -131,8 +132,8 @@ assert not {"matplotlib", "ipywidgets", "torch"} & set(sys.modules)
     notebook = NotebookClient(new_notebook(cells=[new_code_cell(source)])).execute()
     (output,) = notebook.cells[0].outputs
     assert output.data["text/plain"].startswith("episode 50,000 | score 1.00 | average 1.00")
-    svg = output.data["image/svg+xml"]
+    svg = b64decode(re.search('base64,(.*?)"', output.data["text/html"])[1])
     assert len(svg) < 20_000
     scores, _ = ElementTree.fromstring(svg).findall("{*}polyline")
     points = scores.get("points").split()
-    assert (points[0], points[-1]) == ("52.0,196.0", "610.0,42.0")  # from corner to corner
+    assert (points[0], points[-1]) == ("48.0,174.0", "468.0,14.0")  # from corner to corner

@@ -84,6 +84,16 @@ def make_parser() -> Parser:
     plot.add_argument("folders", nargs="+", metavar="DIR")
     plot.add_argument("--out", metavar="FILE", help="default: scores.png")
 
+    runs = command(commands.runs, "list your runs, with the settings and code that differ")
+    runs.add_argument("task", nargs="?", help="only those of this task, such as Reacher")
+    runs.add_argument("--folder", default="runs", metavar="DIR", help="default: runs")
+
+    report = command(commands.report, "write a run's report, with its weights and its code")
+    report.add_argument("run", help="a run's folder or name, latest, or best")
+    report.add_argument("--out", default="report", metavar="DIR", help="default: report")
+    report.add_argument("--env", help="where to evaluate it (default: the task's simulator)")
+    report.add_argument("--episodes", type=int, default=100, help="of the evaluation")
+
     command(commands.presets, "list the presets")
 
     fetch = command(commands.fetch, "download Unity's build of a task for this platform")

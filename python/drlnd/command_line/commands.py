@@ -15,6 +15,7 @@ lazy from drlnd.front import train_recipe
 lazy from drlnd.showing.figures import FORMATS, save_figure
 lazy from drlnd.studies.results import is_study
 lazy from drlnd.tasks.builds import fetch as fetch_build
+lazy from drlnd.training.differences import differences
 lazy from drlnd.training.presets import PRESETS
 lazy from drlnd.training.recipe import Recipe
 lazy from drlnd.training.run import Run
@@ -71,11 +72,10 @@ def study(given: Namespace) -> Result:
         raise ValueError(f"There is no setting called {name}.")
     result = drlnd.study(given.preset, factors, **changes | options)
     rows, folder, interrupted = result.rows, result.folder, result.interrupted
-    again = " Interrupted; the same command goes on from here." if interrupted else ""
     table = [row.to_json() for row in rows]
     fields = {"folder": str(folder), "interrupted": interrupted, "table": table}
     status = INTERRUPTED if interrupted else int(any(row.failed for row in rows))
-    return Result(f"{result}\nSaved in {folder}.{again}", fields, status)
+    return Result(f"{result}\nSaved in {folder}.", fields, status)
 
 
 def evaluate(given: Namespace) -> Result:
@@ -108,8 +108,22 @@ def plot(given: Namespace) -> Result:
     if any(map(is_study, given.folders)):
         save_figure(drlnd.plot_study(*map(drlnd.load_study, given.folders)), out)
     else:
-        save_figure(drlnd.plot_scores(*map(drlnd.load_run, given.folders)), out)
+        save_figure(drlnd.plot_scores(*given.folders), out)
     return Result(f"Wrote {out}", {"out": str(out)})
+
+
+def runs(given: Namespace) -> Result:
+    table = drlnd.runs(given.task, folder=given.folder)
+    rows = [
+        run.summary() | {"folder": str(run.folder), "differs": differs}
+        for run, differs in zip(table, differences(table), strict=True)
+    ]
+    return Result(repr(table), {"runs": rows})
+
+
+def report(given: Namespace) -> Result:
+    out = drlnd.report(given.run, given.out, env=given.env, episodes=given.episodes)
+    return Result(str(out), {"out": str(out)})
 
 
 def presets(given: Namespace) -> Result:
@@ -117,10 +131,10 @@ def presets(given: Namespace) -> Result:
     width = max(map(len, PRESETS))
     lines = [
         f"{name:{width}}  {about} ({recipe.env}, view {recipe.settings.get('view')})"
-        for name, (about, recipe) in PRESETS.items()
+        for name, (about, recipe, _) in PRESETS.items()
     ]
     fields = {
-        name: {"about": about} | recipe.to_json() for name, (about, recipe) in PRESETS.items()
+        name: {"about": about} | recipe.to_json() for name, (about, recipe, _) in PRESETS.items()
     }
     return Result("\n".join(lines), fields)
 

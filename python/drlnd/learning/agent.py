@@ -81,6 +81,7 @@ class BaseAgent[AnyConfig: BaseConfig](Stateful):
     config_type: ClassVar[type[BaseConfig]]
     config: AnyConfig
     discrete: bool = False  # whether `action_size` counts choices
+    pauses: ClassVar[bool] = False  # whether schedules wait again after each lower score
 
     def __init__(
         self,
@@ -233,8 +234,8 @@ class BaseAgent[AnyConfig: BaseConfig](Stateful):
         return endings_of(dones, truncated, final)
 
     def _finish_episodes(self, rows: np.ndarray | slice) -> None:
-        threshold = None if self.clock_runs else self.config.schedules_from_score
-        if isinstance(threshold, float) and self._under_way:
+        threshold, may_change = self.config.schedules_from_score, self.pauses or not self.clock_runs
+        if isinstance(threshold, float) and may_change and self._under_way:
             self.clock_runs = self.score(self.returns[rows]) >= threshold
         self.returns[rows] = 0
         self._continuity.expected, self._under_way = None, False

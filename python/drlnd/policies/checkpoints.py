@@ -15,7 +15,7 @@ from drlnd.policies import records, version_1
 from drlnd.policies.foreign import import_policy
 from drlnd.policies.holdings import networks_of
 from drlnd.policies.network import Network
-from drlnd.policies.policy import Policy
+from drlnd.policies.policy import NeedsClassError, Policy
 from drlnd.policies.records import RECORD, StateDict, find_record, record_of
 from drlnd.policies.shipped import PREFIX, shipped
 from drlnd.policies.teams import are_partners, as_team
@@ -77,7 +77,8 @@ def load_policy(path: str | PathLike, forward: str | None = None) -> Policy:
             print(f"{path.name} holds {', '.join(actors)}. The first plays.", file=sys.stderr)
         return policies[0]
     except ValueError as error:
-        raise ValueError(f"{path} cannot be played: {error}") from None
+        kind = NeedsClassError if isinstance(error, NeedsClassError) else ValueError
+        raise kind(f"{path} cannot be played: {error}") from None
     except AttributeError, LookupError, TypeError, RuntimeError:
         raise ValueError(f"{path} is damaged: its weights do not fit its own record.") from None
 

@@ -16,6 +16,10 @@ from drlnd.policies.records import RECORD, StateDict, record_of, tensors_of
 from drlnd.tasks.task import task_with_team_sizes
 
 
+class NeedsClassError(ValueError):
+    """The checkpoint has no graph that stands for its agent."""
+
+
 def best_actions(actor: nn.Module, settings: Mapping[str, Any], states: Any) -> np.ndarray:
     """What an actor plays without noise: (rows, action_size) raw actions, or (rows,) choices."""
     outputs = predict(actor, states)
@@ -33,7 +37,7 @@ class Policy(TakesAnyRows):
         if record["role"] != "actor":
             raise ValueError("it is a critic, which judges actions; playing needs the actor.")
         if "needs" in record:
-            raise ValueError(
+            raise NeedsClassError(
                 f"it needs {record['needs']}. Build the agent, give it the weights with "
                 "drlnd.load_weights(agent, path), and play the agent."
             )

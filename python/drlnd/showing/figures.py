@@ -24,7 +24,7 @@ def new_figure(width: float, height: float) -> Figure:
 
     figure = Figure(figsize=(width, height), layout="constrained")
     # Jupyter only learns to show figures when pyplot makes one, which this never does.
-    figure._repr_png_ = partial(_encode, figure, ".png")  # type: ignore[attr-defined]
+    figure._repr_png_ = partial(encode, figure, ".png")  # type: ignore[attr-defined]
     return figure
 
 
@@ -54,14 +54,14 @@ def set_title(axes: Axes, title: str) -> None:
 def save_figure(figure: Figure, path: Path) -> None:
     """Whole or not at all."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_bytes(path, _encode(figure, path.suffix))
+    write_bytes(path, encode(figure, path.suffix))
 
 
 def _set_literally(text: Text, words: str) -> None:
     text.set(text=words, parse_math=False, usetex=False)
 
 
-def _encode(figure: Figure, suffix: str) -> bytes:
+def encode(figure: Figure, suffix: str) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format=suffix.removeprefix("."))
     return buffer.getvalue()

@@ -1,17 +1,34 @@
 """A notebook's live curve, as SVG. Importing matplotlib would cost more than all its redraws."""
 
 import math
+from base64 import b64encode
+from collections.abc import Sequence
+from html import escape
 
 import numpy as np
 
 from drlnd.showing.figures import COLOURS, DARK
-from drlnd.showing.plots import History, running_average
+from drlnd.showing.plots import running_average
 from drlnd.tasks.task import WINDOW
+from drlnd.training.run import Run
 
 
-def live_curve(run: History, heading: str, last_episode: int) -> str:
-    """The scores so far under `heading`, on an axis that reaches to `last_episode`."""
-    left, right, top, bottom = 52, 610, 42, 196
+def live_output(run: Run, lines: Sequence[str], last_episode: int) -> str:
+    """The curve under its first line, and above the others. It shrinks to fit a narrow window."""
+    key = f"Thin: each episode's score. Thick: the average of the last {WINDOW}."
+    key += "" if run.target is None else f" Dashed: the target, {run.target:g}."
+    heading, *notes = (f"<div>{escape(line)}</div>" for line in lines)
+    picture = b64encode(live_curve(run, last_episode).encode()).decode()
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore">{heading}<img alt="The scores so far" '
+        f'style="max-width: 100%" src="data:image/svg+xml;base64,{picture}">'
+        f"<div><small>{key}</small></div>{''.join(notes)}</div>"
+    )
+
+
+def live_curve(run: Run, last_episode: int) -> str:
+    """The scores so far, on an axis that reaches to `last_episode`."""
+    left, right, top, bottom = 48, 468, 14, 174
     scores = np.asarray(run.scores, dtype=float)
     last_episode = max(last_episode, len(scores), 1)
     span = np.append(scores[np.isfinite(scores)], [0, run.target or 0])
@@ -20,8 +37,8 @@ def live_curve(run: History, heading: str, last_episode: int) -> str:
     def height(score: float) -> float:
         return bottom - (bottom - top) * (score - levels[0]) / (levels[-1] - levels[0])
 
-    def text(x: float, y: float, words: str, anchor: str, size: int = 11) -> str:
-        return f'<text x="{x}" y="{y:.1f}" text-anchor="{anchor}" font-size="{size}">{words}</text>'
+    def text(x: float, y: float, words: str, anchor: str) -> str:
+        return f'<text x="{x}" y="{y:.1f}" text-anchor="{anchor}" font-size="13">{words}</text>'
 
     def rule(score: float, style: str) -> str:
         return f'<path d="M{left} {height(score):.1f}H{right}" {style}/>'
@@ -35,23 +52,20 @@ def live_curve(run: History, heading: str, last_episode: int) -> str:
         )
         return f'<polyline points="{points}" fill="none" stroke="{COLOURS[0]}" {style}/>'
 
-    key = f"thin: each episode; thick: average of the last {WINDOW}"
-    shapes = [text(left, 24, heading, "start", size=13)]
+    shapes = []
     for level in levels:
         shapes.append(rule(level, 'stroke="#e6e8eb"'))
         shapes.append(text(left - 7, height(level) + 4, f"{level:g}", "end"))
     if run.target is not None:
         shapes.append(rule(run.target, f'stroke="{DARK}" stroke-dasharray="5 4"'))
-        key += f"; dashed: target {run.target:g}"
     shapes += [
         line(scores, 'stroke-opacity="0.45"'),
         line(running_average(scores), 'stroke-width="2" stroke-linejoin="round"'),
-        text(left, bottom + 18, key, "start"),
         text(right, bottom + 18, f"episode {last_episode:,}", "end"),
     ]
     return (
-        '<svg xmlns="http://www.w3.org/2000/svg" width="630" height="226" viewBox="0 0 630 226" '
-        f'font-family="sans-serif" fill="{DARK}"><rect width="630" height="226" fill="white"/>'
+        '<svg xmlns="http://www.w3.org/2000/svg" width="480" height="200" viewBox="0 0 480 200" '
+        f'font-family="sans-serif" fill="{DARK}"><rect width="480" height="200" fill="white"/>'
         f"{''.join(shapes)}</svg>"
     )
 

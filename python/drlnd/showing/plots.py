@@ -2,9 +2,9 @@
 
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Protocol
+from os import PathLike
 
 import numpy as np
 lazy from matplotlib.artist import Artist
@@ -22,26 +22,13 @@ from drlnd.showing.figures import (
     set_title,
 )
 from drlnd.tasks.task import WINDOW
+from drlnd.training.choosing import find_run
+from drlnd.training.differences import differences
+from drlnd.training.run import Run
 
 LINE_STYLES = ("-", "--", "-.")  # for when the colours run out
 MOST_NAMED = len(COLOURS) * len(LINE_STYLES)  # further runs look like earlier ones
-
-
-class History(Protocol):
-    """What there is to show of a run. Scores and metrics hold one value per episode."""
-
-    @property
-    def label(self) -> str: ...
-    @property
-    def scores(self) -> Sequence[float]: ...
-    @property
-    def target(self) -> float | None: ...
-    @property
-    def solved_episode(self) -> int | None: ...
-    @property
-    def conditions(self) -> Sequence[str]: ...
-    @property
-    def metrics(self) -> Mapping[str, Sequence[float]]: ...
+MOST_DIFFERENCES = 6  # in a label
 
 
 def running_average(scores: Sequence[float] | np.ndarray, window: int = WINDOW) -> np.ndarray:
@@ -50,10 +37,19 @@ def running_average(scores: Sequence[float] | np.ndarray, window: int = WINDOW) 
     return totals / np.minimum(np.arange(1, len(scores) + 1), window)
 
 
-def plot_scores(*runs: History, previous: History | None = None) -> Figure:
-    """Each run's scores and 100-episode average against the target, with `previous` behind."""
+def plot_scores(*runs: Run | str | PathLike, previous: Run | None = None) -> Figure:
+    """Each run's scores and 100-episode average against the target, with `previous` behind.
 
-    figure = new_figure(8, 4.2 + 0.22 * min(len(runs), MOST_NAMED + 1))
+    A run may be given by its name or folder. The legend says how the runs differ.
+    """
+    return _plot_scores([find_run(run) for run in runs], previous)
+
+
+def _plot_scores(runs: list[Run], previous: Run | None) -> Figure:
+    everyone = [*runs, previous] if previous else runs
+    labels = list(map(_describe, everyone, differences(everyone), strict=True))
+    lines = sum(label.count("\n") + 1 for label in labels[: MOST_NAMED + 1])
+    figure = new_figure(8, 4.2 + 0.2 * lines)
     axes = figure.subplots()
     axes.set_ylabel("Score")
 
@@ -63,16 +59,16 @@ def plot_scores(*runs: History, previous: History | None = None) -> Figure:
         colour, style = COLOURS[position], LINE_STYLES[lap % len(LINE_STYLES)]
         line = _draw_run(axes, run, colour, style, layer=3)
         if index < MOST_NAMED:
-            names[line] = _describe(run)
+            names[line] = labels[index]
     if len(runs) > MOST_NAMED:
         names[Line2D([], [], linestyle="")] = f"and {len(runs) - MOST_NAMED:,} more"
     if previous is not None:
-        names[_draw_run(axes, previous, FAINT, "-", layer=2)] = f"previous: {_describe(previous)}"
+        names[_draw_run(axes, previous, FAINT, "-", layer=2)] = f"previous: {labels[-1]}"
 
     sample = partial(Line2D, [], [], color=DARK)
     key: dict[Artist, str] = {sample(linewidth=0.8, alpha=0.5): "score of each episode"}
     # The solid line begins at the first full window, and one point alone draws nothing.
-    if any(run is not None and len(run.scores) > WINDOW for run in (*runs, previous)):
+    if any(len(run.scores) > WINDOW for run in everyone):
         key[sample(linewidth=2)] = f"average of the last {WINDOW}"
     key[sample(linestyle=":")] = f"average so far (counts from episode {WINDOW})"
     for target in sorted({run.target for run in runs if run.target is not None}):
@@ -85,7 +81,7 @@ def plot_scores(*runs: History, previous: History | None = None) -> Figure:
     return figure
 
 
-def plot_metrics(run: History) -> Figure:
+def plot_metrics(run: Run) -> Figure:
     """One small panel for each of the losses and values that the agent reported."""
     columns = min(max(len(run.metrics), 1), 3)
     rows = max(math.ceil(len(run.metrics) / columns), 1)
@@ -104,7 +100,7 @@ def plot_metrics(run: History) -> Figure:
     return figure
 
 
-def _draw_run(axes: Axes, run: History, colour: str, style: str, layer: int) -> Artist:
+def _draw_run(axes: Axes, run: Run, colour: str, style: str, layer: int) -> Artist:
     """Draws one run, and returns the line that stands for it in the legend."""
     scores = np.asarray(run.scores, dtype=float)
     episodes, average = np.arange(1, len(scores) + 1), running_average(scores)
@@ -124,7 +120,10 @@ def _draw_run(axes: Axes, run: History, colour: str, style: str, layer: int) -> 
     return line
 
 
-def _describe(run: History) -> str:
+def _describe(run: Run, differs: list[str]) -> str:
     solved = [f"solved at episode {run.solved_episode:,}"] if run.solved_episode else []
     remarks = "; ".join([*solved, *run.conditions])
-    return textwrap.fill(f"{run.label} ({remarks})", 100) if remarks else run.label
+    if len(differs) > MOST_DIFFERENCES + 1:
+        differs = [*differs[:MOST_DIFFERENCES], f"and {len(differs) - MOST_DIFFERENCES} more"]
+    label = f"{run.label}: {', '.join(differs)}" if differs else run.label
+    return textwrap.fill(f"{label} ({remarks})" if remarks else label, 100)

@@ -11,10 +11,12 @@ import numpy as np
 lazy from IPython.display import display
 lazy from tqdm import tqdm
 
-from drlnd.showing.live_curve import live_curve
-from drlnd.showing.plots import History, running_average
+from drlnd.showing.kernel import kernel_shell
+from drlnd.showing.live_curve import live_output
+from drlnd.showing.plots import running_average
 from drlnd.tasks.task import WINDOW
 from drlnd.training.callbacks import Callback
+from drlnd.training.run import Run
 lazy from drlnd.training.loop import Training
 
 STEPS_BETWEEN_LOOKS = 1000  # at the clock, within an episode
@@ -29,9 +31,8 @@ class ShowProgress(Callback):
     """The live curve, bar or lines of a run."""
 
     def on_start(self, training: Training) -> None:
-        self._progress = Progress(
-            training.run, training.limit, training.until, training.recipe.steps
-        )
+        goal = training.goal
+        self._progress = Progress(training.run, goal.episodes, goal.average, goal.steps)
 
     def on_step(self, training: Training) -> None:
         if training.steps % STEPS_BETWEEN_LOOKS == 0:
@@ -49,7 +50,7 @@ class Progress:
 
     def __init__(
         self,
-        run: History,
+        run: Run,
         episodes: int | None,
         until: float | None = None,
         steps: int | None = None,
@@ -57,12 +58,12 @@ class Progress:
         self.run, self.episodes, self.until, self.steps = run, episodes, until, steps
         self._started = self._next_refresh = monotonic()
         self._first_update: tuple[float, int] | None = None
-        self._steps_per_second = 0.0
+        self._steps_per_second, self._has_warned = 0.0, False
         self._earlier_episodes = len(self.run.scores)
         self._times = [self._started]  # and then the end of each episode since
         self._forecasts: deque[int] = deque(maxlen=5)  # one alone swings with the latest scores
         self._view: _Notebook | _Terminal | _Log
-        if _in_kernel():
+        if kernel_shell():
             self._view = _Notebook(self.run)
         else:
             self._view = _Terminal(self.run) if sys.stderr.isatty() else _Log()
@@ -83,6 +84,7 @@ class Progress:
             self._next_refresh = now + max(REFRESH_SECONDS, (monotonic() - now) / MOST_OVERHEAD)
 
     def close(self) -> None:
+        self._warn()
         self._view.close(self._describe(f"took {duration(monotonic() - self._started)}"))
 
     def _refresh(self, steps: int) -> None:
@@ -97,7 +99,13 @@ class Progress:
         time_left = ""
         if pace is not None:
             time_left = f"{bound} {duration(max(last - played, 0) * pace)} left"
-        self._view.show(self._describe(time_left), last)
+        self._view.show(self._describe("" if self.run.diagnosis else time_left), last)
+        self._warn()
+
+    def _warn(self) -> None:
+        if self.run.diagnosis and not self._has_warned:
+            self._view.warn("\n".join(self.run.diagnosis))
+        self._has_warned = bool(self.run.diagnosis)
 
     def _describe(self, time: str) -> str:
         recent = self.run.scores[-WINDOW:]
@@ -106,6 +114,7 @@ class Progress:
             parts += [f"score {recent[-1]:.2f}", f"average {sum(recent) / len(recent):.2f}"]
         if self._steps_per_second:
             parts.append(f"{self._steps_per_second:,.0f} steps/s")
+        parts += ["not learning"] * bool(self.run.diagnosis)
         return " | ".join([*parts, time] if time else parts)
 
 
@@ -141,11 +150,6 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
-def _in_kernel() -> bool:
-    ipython = sys.modules.get("IPython")
-    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
-
-
 class _Log:
     """Plain lines, ever further apart."""
 
@@ -159,6 +163,9 @@ class _Log:
             self._gap = min(2 * self._gap, 600)
             self._due = monotonic() + self._gap
 
+    def warn(self, text: str) -> None:
+        print(text, file=sys.stderr)
+
     def close(self, line: str) -> None:
         print(line, file=sys.stderr)
 
@@ -166,7 +173,7 @@ class _Log:
 class _Terminal:
     """One line, rewritten in place, with a bar that fills towards the expected last episode."""
 
-    def __init__(self, run: History) -> None:
+    def __init__(self, run: Run) -> None:
 
         self._run = run
         self._bar = tqdm(total=1, bar_format="{desc} {bar}", dynamic_ncols=True, leave=False)
@@ -175,15 +182,18 @@ class _Terminal:
         self._bar.n = min(len(self._run.scores) / max(last_episode, 1), 1)
         self._bar.set_description_str(line)
 
+    def warn(self, text: str) -> None:
+        self._bar.write(text, file=sys.stderr)
+
     def close(self, line: str) -> None:
         self._bar.close()
         print(line, file=sys.stderr)
 
 
 class _Notebook:
-    """One output, replaced in place. Its plain text serves wherever SVG is not shown."""
+    """One output, replaced in place. Its plain text serves wherever HTML is not shown."""
 
-    def __init__(self, run: History) -> None:
+    def __init__(self, run: Run) -> None:
 
         self._run = run
         self._handle = display(self._bundle("starting", WINDOW), raw=True, display_id=True)
@@ -193,8 +203,13 @@ class _Notebook:
         room = max(WINDOW, 2 ** len(self._run.scores).bit_length())
         self._handle.update(self._bundle(line, min(last_episode, room)), raw=True)
 
+    def warn(self, text: str) -> None:
+        """It already stands under the curve."""
+
     def close(self, line: str) -> None:
         self.show(line, len(self._run.scores))
 
     def _bundle(self, line: str, last_episode: int) -> dict[str, str]:
-        return {"image/svg+xml": live_curve(self._run, line, last_episode), "text/plain": line}
+        lines = [line, *self._run.diagnosis]
+        html = live_output(self._run, lines, last_episode)
+        return {"text/html": html, "text/plain": "\n".join(lines)}

@@ -1,6 +1,8 @@
 """A study's figure: a panel for each factor, and in it a median and a band for each value."""
 
 import math
+import re
+import textwrap
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,6 +14,7 @@ lazy from matplotlib.figure import Figure
 lazy from matplotlib.lines import Line2D
 lazy from matplotlib.patches import Patch
 
+from drlnd.settings import pairs, readable
 from drlnd.showing.figures import COLOURS, DARK, add_legend, finish_axes, new_figure, set_title
 from drlnd.showing.plots import running_average
 from drlnd.studies.intervals import SMOOTHING
@@ -73,19 +76,29 @@ def plot_study(*studies: Study) -> Figure:
 
 
 def _panels(study: Study) -> Iterator[Panel]:
-    plan = study.plan
+    plan, stopped = study.plan, f"\n{study.shortfall}" if study.shortfall else ""
     if not plan.factors:
-        yield Panel(plan.preset, {plan.preset: study.runs(plan.variants[0])})
+        yield Panel(plan.preset + stopped, {plan.preset: study.runs(plan.variants[0])})
     for factor in plan.factors:
         variants = [variant for variant in plan.variants if variant.factor in (None, factor)]
         values = list(dict.fromkeys(variant.values[factor] for variant in variants))
         own = plan.variants[0].values[factor] if plan.one_at_a_time else None
-        names = {value: f"{value} (base)" if value == own else value for value in values}
+        words = list(map(_readable, values))
+        words = words if len(set(words)) == len(values) else values  # if only their steps differ
+        names = {
+            value: name + " (base)" * (value == own)
+            for value, name in zip(values, words, strict=True)
+        }
         runs: dict[str, list[Outcome]] = {names[value]: [] for value in _in_order(values)}
         for variant in variants:
             runs[names[variant.values[factor]]] += study.runs(variant)
         pooled = "\n(over all values of the others)" if len(variants) > len(values) else ""
-        yield Panel(f"{plan.preset}: {factor}{pooled}", runs)
+        yield Panel(f"{plan.preset}: {factor}{pooled}{stopped}", runs)
+
+
+def _readable(typed: str) -> str:
+    is_schedule = re.fullmatch(r"(\d+:[\d.e+-]+,?)+", typed)
+    return readable(pairs(typed)) if is_schedule else typed
 
 
 def _in_order(values: list[str]) -> list[str]:
@@ -105,7 +118,7 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
         failed = sum(run.failed for run in runs)
         if index % math.ceil(count / MAX_NAMED) == 0:
             label = f"{name}, {failed} of {len(runs)} failed" if failed else name
-            names[line] = label if len(label) <= 50 else f"...{label[-47:]}"
+            names[line] = textwrap.fill(label if len(label) <= 100 else f"...{label[-97:]}", 40)
     targets = {run.target for runs in panel.runs.values() for run in runs}
     for target in filter(None, targets):
         axes.axhline(target, color=DARK, linewidth=0.8, zorder=1)

@@ -13,6 +13,7 @@ from drlnd.settings import Settings
 from drlnd.studies import tables
 from drlnd.studies.grid import Plan, Variant
 from drlnd.studies.intervals import SMOOTHING, estimate
+from drlnd.tables import as_html, as_text
 from drlnd.training.stored_json import read_json
 
 PLAN, OUTCOMES = "study.json", "outcomes"
@@ -69,6 +70,15 @@ class Study:
         return [outcome for outcome in found if outcome]
 
     @property
+    def shortfall(self) -> str | None:
+        """How far it has come, unless every run has ended."""
+        total = len(self.plan.variants) * len(self.plan.seeds)
+        if (ended := sum(len(self.runs(variant)) for variant in self.plan.variants)) == total:
+            return None
+        state = "Stopped" if self.interrupted else "Stopped, or still running,"
+        return f"{state} after {ended} of {total} runs"
+
+    @property
     def rows(self) -> list[tables.Row]:
         """The table: one row for each variant."""
         return [self._row(variant) for variant in self.plan.variants]
@@ -92,10 +102,15 @@ class Study:
         )
 
     def __repr__(self) -> str:
-        return tables.as_text(self.rows)
+        return as_text(*self._table())
 
     def _repr_html_(self) -> str:
-        return tables.as_html(self.rows)
+        return as_html(*self._table())
+
+    def _table(self) -> tuple[list[list[str]], list[str]]:
+        rows = self.rows
+        again = [f"{self.shortfall}. Run it again to go on."] if self.shortfall else []
+        return tables.cells(rows), again + tables.notes(rows)
 
 
 def run_file(folder: Path, variant: Variant, seed: int) -> Path:

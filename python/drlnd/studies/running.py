@@ -79,6 +79,7 @@ def run_study(
                 with stop.shielded():
                     executor.shutdown(wait=False)
                     whole.outcomes |= result.outcomes
+                    whole.interrupted = result.interrupted
                     writing.write_tables(whole)
                     watcher.on_end(whole)
     return result

@@ -5,7 +5,6 @@ import io
 import math
 import re
 from collections.abc import Iterable, Sequence
-from html import escape
 from typing import Any, NamedTuple
 
 from drlnd.studies.intervals import SMOOTHING, Estimate, describe
@@ -42,25 +41,6 @@ class Row(NamedTuple):
         return fields
 
 
-def as_text(rows: Sequence[Row]) -> str:
-    cells = _cells(rows)
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ["  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in cells]
-    return "\n".join([*lines, "", METHOD, *_failures(rows)])
-
-
-def as_html(rows: Sequence[Row]) -> str:
-    def tags(name: str, texts: Iterable[str]) -> str:
-        return "".join(f"<{name}>{escape(text)}</{name}>" for text in texts)
-
-    heading, *cells = _cells(rows)
-    body = "".join(f"<tr>{tags('td', line)}</tr>" for line in cells)
-    table = f"<table><thead><tr>{tags('th', heading)}</tr></thead><tbody>{body}</tbody></table>"
-    # The classes keep Jupyter from reading a value between dollar signs as mathematics.
-    notes = tags("p", [METHOD, *_failures(rows)])
-    return f'<div class="tex2jax_ignore mathjax_ignore">{table}{notes}</div>'
-
-
 def as_csv(rows: Sequence[Row]) -> bytes:
     ends = ("median", "low", "high")
     measures = [f"{name}_{end}" for name in MEASURES for end in ends]
@@ -88,7 +68,7 @@ def literal(text: str) -> str:
     return f"'{text}" if re.match(r"\s*[-+=@]", text) and not is_number else text
 
 
-def _cells(rows: Sequence[Row]) -> list[list[str]]:
+def cells(rows: Sequence[Row]) -> list[list[str]]:
     def spread(measure: Estimate | None, digits: int) -> str:
         if measure is None:
             return "-"
@@ -108,8 +88,8 @@ def _cells(rows: Sequence[Row]) -> list[list[str]]:
     ]
 
 
-def _failures(rows: Sequence[Row]) -> list[str]:
-    return [
+def notes(rows: Sequence[Row]) -> list[str]:
+    return [METHOD] + [
         f"Failed: {row.label}, seed {seed}: {cause}"
         for row in rows
         for seed, cause in row.failures.items()

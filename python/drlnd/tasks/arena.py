@@ -17,7 +17,7 @@ from drlnd.tasks.task import TASKS, Task
 from drlnd.tasks.unity_adapter import UnityVectorEnv
 from unityagents import UnityEnvironment, UnityException
 
-Environment = UnityEnvironment | gymnasium.Env | VectorEnv | str | PathLike
+type Environment = UnityEnvironment | gymnasium.Env | VectorEnv | Arena | str | PathLike
 
 
 class Arena:
@@ -133,6 +133,9 @@ def open_arena(
 
     One that is already open gets its own reset parameters back.
     """
+    if isinstance(env, Arena):  # whoever opened it has seen to all that
+        yield env
+        return
     opened = _open(fspath(env), seed, train_mode) if isinstance(env, str | PathLike) else env
     fixed, before = dict(reset_parameters or {}), {}
     try:
@@ -150,6 +153,12 @@ def open_arena(
         elif before and isinstance(opened, UnityEnvironment):
             with suppress(UnityException):  # it was closed, or has died
                 opened.reset_arrays(train_mode, before)
+
+
+def sizes(env: Environment) -> dict[str, Any]:
+    """What an agent for this environment is built with, as in `Agent(**drlnd.sizes(env))`."""
+    with open_arena(env) as arena:
+        return arena.shape
 
 
 def _open(name: str, seed: int, train_mode: bool) -> UnityEnvironment | VectorEnv:

@@ -25,6 +25,7 @@ from drlnd.training.conditions import conditions_of
 from drlnd.training.episodes import Episodes
 from drlnd.training.evaluation import evaluate
 from drlnd.training.folder import STATE
+from drlnd.training.goal import Goal
 from drlnd.training.interruption import Interruption
 from drlnd.training.keeper import Keeper
 from drlnd.training.recipe import Recipe, current_settings
@@ -36,7 +37,7 @@ SAVE_SECONDS = 10  # or longer, so that saving a large buffer stays under SAVE_S
 SAVE_SHARE = 0.02
 REVIEW_STEPS = 1000  # the weights are looked at, and kept if they are sound, this often
 TRIAL_EPISODES, TRIAL_SEED = 10, 500  # for choosing the best weights
-HISTORY = ("scores", "seconds", "steps", "metrics", "solved_episode", "uncounted")
+HISTORY = ("scores", "seconds", "steps", "metrics", "solved_episode", "uncounted", "started")
 
 
 class Training:
@@ -46,24 +47,20 @@ class Training:
         self, arena: Arena, calls: Calls, recipe: Recipe, folder: Path, code: dict[str, str]
     ) -> None:
         """`code` holds the digests of the agent's files."""
-        self.arena, self.recipe, self.folder, self.code = arena, recipe, folder, code
+        self.arena, self.recipe, self.folder = arena, recipe, folder
         self.calls, self.agent = calls, calls.agent
         self.episodes = Episodes(arena, recipe.environment_seed)
         if recipe.steps:  # then an episode need never end
             self.episodes.longest = math.inf
         self.run = Run(folder, arena.task.target, agent=self.agent, goal=recipe.score)
-        self.steps, self.seconds = 0, 0.0
+        self.run.task, self.run.environment = arena.task.name, arena.description
+        self.run.recipe, self.run.code = recipe.model_dump(mode="json"), code
+        self.goal, self.steps, self.seconds = Goal.of(recipe, arena.task), 0, 0.0
         TRAINED.update(dict.fromkeys(networks_of(self.agent).values(), arena.wrappers))
         self.keeper = Keeper(calls, arena.policy_settings)
         self._interruption, self._stopping, self._learning_seconds = Interruption(), False, 0.0
         self._random: dict[str, Any] | None = None  # the global generators' state, if resumed
         calls.reset()
-
-        # The 100-episode average, and the episode, at which to stop.
-        counted = recipe.episodes or recipe.steps
-        self.until = arena.task.target if recipe.score is None and not counted else recipe.score
-        usual = None if recipe.steps else arena.task.max_episodes
-        self.limit = min(filter(None, (recipe.episodes, recipe.max_episodes)), default=usual)
 
     def stop(self) -> None:
         """For a callback: end the run here, and save it."""
@@ -103,13 +100,13 @@ class Training:
         before = self.seconds
         start = time.perf_counter() - before
         next_save = self.seconds + SAVE_SECONDS
-        finished = self._has_finished()
+        finished = self.goal.is_met(run)
         while not (finished or self._stopping or interruption.requested):
             if episode := episodes.take():
                 self._count(episode[1], time.perf_counter() - start)
                 for callback in callbacks:
                     callback.on_episode(self)
-                finished = self._has_finished()
+                finished = self.goal.is_met(run)
             elif self.steps >= last_step:
                 break
             else:
@@ -144,7 +141,7 @@ class Training:
             run.uncounted += lessons.lesson_number < lessons.max_lesson_number
             shares = (
                 self.steps / (self.recipe.steps or math.inf),
-                (len(run.scores) + 1) / (self.limit or math.inf),
+                (len(run.scores) + 1) / (self.goal.episodes or math.inf),
             )
             if self.arena.advance_curriculum(score, max(shares)) and not self.calls.timestep:
                 self.episodes.restart(self.arena.env.reset()[0])  # they began under the old lesson
@@ -157,13 +154,6 @@ class Training:
         self.calls.step(*transition)
         if getattr(self.agent, "updates", math.nan) != updates:
             self._learning_seconds += time.perf_counter() - start
-
-    def has_reached_goal(self) -> bool:
-        out_of_steps = self.steps >= (self.recipe.steps or math.inf)
-        return out_of_steps or self._has_finished()
-
-    def _has_finished(self) -> bool:
-        return self.run.has_reached(self.until) or len(self.run.scores) >= (self.limit or math.inf)
 
     def _give_up(self, error: Exception) -> None:
         """Keep what is still good. The state to resume from stays that of the last save."""
@@ -196,7 +186,7 @@ class Training:
             state = {
                 "version": RUN_VERSION,
                 "settings": self.recipe.settings,
-                "code": self.code,
+                "code": self.run.code,
                 "environment": self.arena.identity,
                 "agent": agent,
                 "latest": keeper.latest,

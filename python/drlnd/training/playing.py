@@ -10,7 +10,6 @@ import numpy as np
 from torch import nn
 
 from drlnd.learning.agent import BaseAgent
-from drlnd.policies.checkpoints import load_policy
 from drlnd.policies.holdings import networks_of
 from drlnd.policies.network import Network
 from drlnd.policies.policy import Policy, best_actions
@@ -20,6 +19,7 @@ from drlnd.settings import Count, ResetParameters, Seed, Settings
 from drlnd.tasks.arena import Arena, Environment, open_arena
 from drlnd.tasks.task import task_with_sizes, task_with_team_sizes
 from drlnd.training.calls import Calls
+from drlnd.training.rebuilding import load_player
 
 Player = Any  # an agent, its actor, a policy, a checkpoint's path or a run folder
 
@@ -40,7 +40,7 @@ class Request(Settings):
     @contextmanager
     def game(self, env: Environment | None, player: Player, train_mode: bool) -> Iterator[Game]:
         if isinstance(player, str | PathLike):
-            player = load_policy(player, self.forward)
+            player = load_player(player, self.forward)
         settings = _settings(player)
         env, parameters = env or _simulator(settings), self.reset_parameters
         with open_arena(

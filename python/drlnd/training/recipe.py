@@ -1,6 +1,7 @@
 """Everything that decides a run: a preset, and the content of a run's config.json."""
 
 import importlib
+import re
 import sys
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -79,7 +80,8 @@ class Recipe(Settings):
         if recipe.agent != self.agent:  # another agent takes over only the settings that it has
             known = recipe.agent_type().config_type.model_fields
             kept = {name: value for name, value in kept.items() if name in known}
-        if self.env and _task_in(recipe.env) not in (_task_in(self.env), None):
+        # A score means nothing in another task. A build whose name tells none may be the same.
+        if self.env and task_in(recipe.env) not in (task_in(self.env), None):
             kept = {name: it for name, it in kept.items() if name != "schedules_from_score"}
         if changes.get("view") and kept.get("normalise"):
             kept = kept | {"normalise": None}
@@ -109,11 +111,11 @@ def current_settings(stored: dict[str, Any]) -> dict[str, Any]:
     )
 
 
-def _task_in(env: str | None) -> str | None:
-    """A score means nothing in another task. A build whose name tells none may be the same."""
-    return task_named_in(env or "") or (
-        env.partition("*")[0] if env and env.startswith("gym:") else None
-    )
+def task_in(env: str | None) -> str | None:
+    """The task's name, such as Reacher or Pendulum, if the environment's name tells it."""
+    if found := task_named_in(env or ""):
+        return found.title()
+    return re.split(r"-v\d|\*", env)[0][4:] if env and env.startswith("gym:") else None
 
 
 def _file_hiding_ours(module: str) -> str | None:

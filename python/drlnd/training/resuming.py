@@ -58,11 +58,17 @@ def resume(
                 _take_up_edits(training, edited, code, accept_edits)
             recipe = training.recipe.replace(env=arena.name)
             trust(code_named_by(recipe).values())
-            if training.has_reached_goal():
+            if training.goal.is_met(training.run, training.steps):
                 print("This run is already at its goal; give a further one to go on.")
             else:
                 write_json(folder / CONFIG, recipe.to_json())
             return training.train(callbacks)
+
+
+def check_can_resume(folder: Path) -> None:
+    """As far as the folder itself goes."""
+    with locked(folder):
+        check_nothing_is_lost(folder, _read_state(folder))
 
 
 def _check_same_environment(

@@ -3,19 +3,43 @@
 import csv
 import io
 import math
+import time
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from pydantic import ConfigDict
+
 from drlnd.files import user_path
+from drlnd.settings import Settings
 from drlnd.tasks.task import WINDOW
-from drlnd.training.folder import SCORES, SUMMARY, numbered_runs
+from drlnd.training.folder import CONFIG, SCORES, SUMMARY, numbered_runs
+from drlnd.training.recipe import Recipe, task_in
 from drlnd.training.stored_json import RUN_VERSION, read_json
 lazy from drlnd.learning.agent import BaseAgent
 
 
 def in_episodes(scores: list[float]) -> str:
     return "1 episode" if len(scores) == 1 else f"{len(scores)} episodes"
+
+
+class Stored(Settings):
+    """What is read back from summary.json. The rest of it follows from the scores."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    target: float | None = None
+    goal: float | None = None
+    interrupted: bool = False
+    conditions: list[str] = []
+    uncounted: int = 0
+    diagnosis: list[str] = []
+    code: dict[str, str] = {}
+    task: str | None
+    environment: str | None
+    started: float
+    saved: float
 
 
 @dataclass(repr=False)
@@ -35,6 +59,22 @@ class Run:
     goal: float | None = None  # the average that it was asked for, in place of the target
     conditions: list[str] = field(default_factory=list)  # whatever its scores must be read with
     uncounted: int = 0  # the first episodes, played before a curriculum's last lesson
+    diagnosis: list[str] = field(default_factory=list)  # that it is not learning, and then why
+    recipe: dict[str, Any] = field(default_factory=dict)  # as in config.json
+    code: dict[str, str] = field(default_factory=dict)  # digests; format version 1 has none
+    task: str | None = None
+    environment: str | None = None  # in words
+    started: float = field(default_factory=time.time)  # in seconds since 1970
+    saved: float = 0  # likewise
+
+    def __fspath__(self) -> str:
+        """A run serves wherever its folder does."""
+        return str(self.folder)
+
+    @property
+    def first_at_target(self) -> int | None:
+        target = math.inf if self.target is None else self.target
+        return next((number for number, it in enumerate(self.scores, 1) if it >= target), None)
 
     @property
     def label(self) -> str:
@@ -72,16 +112,13 @@ class Run:
         summary = {
             "version": RUN_VERSION,
             "solved_episode": self.solved_episode,
-            "target": self.target,
-            "goal": self.goal,
-            "conditions": self.conditions,
-            "uncounted": self.uncounted,
+            "first_at_target": self.first_at_target,
             "episodes": len(self.scores),
             "average": self.average,
             "seconds": self.seconds[-1] if self.seconds else 0.0,
             "seconds_in": self.seconds_in,
-            "interrupted": self.interrupted,
         }
+        summary |= {name: getattr(self, name) for name in Stored.model_fields}
         if self.agent is not None and isinstance(agent := self.agent, BaseAgent):
             ratio = agent.updates / max(1, agent.steps * agent.num_agents)
             summary |= {"steps": agent.steps, "updates": agent.updates}
@@ -101,28 +138,27 @@ class Run:
     def __repr__(self) -> str:
         ending = f"solved at episode {self.solved_episode}" if self.solved_episode else "not solved"
         ending = ending if self.target is not None else "no target"
+        ending += ", not learning" if self.diagnosis else ""
         if self.goal is not None:
             met = "reached" if self.has_reached(self.goal) else "NOT reached"
             ending += f", goal of {self.goal:g} {met}"
         ending += f" ({'; '.join(self.conditions)})" if self.conditions else ""
         average = "" if self.average is None else f", last average {self.average:.2f}"
-        time = f" in {self.seconds[-1]:.1f} s" if self.seconds else ""
+        taken = f" in {self.seconds[-1]:.1f} s" if self.seconds else ""
         stopped = "Stopped after " if self.interrupted else ""
         count = in_episodes(self.scores)
-        return f"{stopped}{count}{time}: {ending}{average}. Saved in {self.folder}"
+        return f"{stopped}{count}{taken}: {ending}{average}. Saved in {self.folder}"
+
+    def __str__(self) -> str:
+        return "\n".join([repr(self), *self.diagnosis])
 
 
-def load_run(folder: str | Path) -> Run:
+def load_run(folder: str | PathLike) -> Run:
     """The results of the run in a folder, without its agent."""
     folder = user_path(folder)
     if not (folder / SUMMARY).is_file():
         raise ValueError(f"{folder} is not a run folder: it has no {SUMMARY}.")
-    summary = read_json(folder / SUMMARY)
-    if not isinstance(target := summary.get("target"), int | float | None):
-        raise ValueError(f"The target in {folder / SUMMARY} should be a number, not {target!r}.")
-    run = Run(folder, target)
-    for name in summary.keys() & {"interrupted", "goal", "conditions", "uncounted"}:
-        setattr(run, name, summary[name])
+    run = Run(folder, **dict(read_summary(folder)), recipe=_recipe_in(folder))
     with (folder / SCORES).open(encoding="utf-8-sig", newline="") as file:
         rows = csv.DictReader(file)
         try:
@@ -136,6 +172,25 @@ def load_run(folder: str | Path) -> Run:
                 f"Line {rows.line_num} of {folder / SCORES} is not as drlnd wrote it: {error}."
             ) from None
     return run
+
+
+def read_summary(folder: Path) -> Stored:
+    path, summary = folder / SUMMARY, read_json(folder / SUMMARY)
+    if "task" not in summary:  # format version 1
+        env, changed = _recipe_in(folder).get("env"), path.stat().st_mtime
+        summary |= {"task": task_in(env), "environment": env, "started": changed, "saved": changed}
+    try:
+        return Stored(**summary)
+    except ValueError as error:
+        raise ValueError(f"{path} is not as drlnd wrote it: {error}") from None
+
+
+def _recipe_in(folder: Path) -> dict[str, Any]:
+    """Scores can be plotted without it, and it may have been edited for another run."""
+    try:
+        return Recipe.read(folder / CONFIG).model_dump(mode="json")
+    except OSError, ValueError:
+        return {}
 
 
 def latest_run(name: str) -> Run | None:

@@ -1,5 +1,6 @@
 """A run's results in its folder, and making sure that resuming overwrites only those."""
 
+import time
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ def write_results(run: Run, latest: Weights, best: Weights) -> None:
     for prefix, weights in zip(PREFIXES, (latest, best), strict=True):
         write_weights(run.folder, prefix, weights)
     written = sorted({digest(state) for state in (*latest.values(), *best.values())})
+    run.saved = time.time()
     write_json(run.folder / SUMMARY, run.summary() | {"weights": written})
     try:
         write_bytes(run.folder / SCORES, run.table().encode())

@@ -27,10 +27,10 @@ _read: dict[str, tuple[Any, str]] = {}  # each module's spec when it was first u
 def sources_of(agent: object) -> Sources:
     """The files of its classes and its view, and the user's own files that those import."""
     sources: Sources = {}
-    for code in _code_of(agent):
+    for code in code_of(agent):
         module = sys.modules.get(code.__module__)
         if code.__module__ != "__main__":
-            _add(module, sources)
+            add(module, sources)
         else:  # a script or a notebook also holds what has nothing to do with the agent
             sources["__main__.py"] = sources.get("__main__.py", "") + _definition(code)
     return sources
@@ -38,7 +38,7 @@ def sources_of(agent: object) -> Sources:
 
 def digests(sources: Sources) -> dict[str, str]:
     """The same whatever the comments, docstrings and layout."""
-    texts = {name: _meaning(text) for name, text in sources.items()} | {PARTS: _parts()}
+    texts = {name: meaning(text) for name, text in sources.items()} | {PARTS: _parts()}
     return {name: hashlib.sha256(text.encode()).hexdigest()[:16] for name, text in texts.items()}
 
 
@@ -53,24 +53,39 @@ def write_sources(folder: Path, sources: Sources) -> None:
         write_bytes(folder / Path(name).name, text.encode())
 
 
-def _code_of(agent: object) -> list[Any]:
+def code_of(agent: object) -> list[Any]:
     layers = [layer for network in networks_of(agent).values() for layer in network.modules()]
     things = [agent, *vars(agent).values(), *layers] if hasattr(agent, "__dict__") else [agent]
     functions = [it for layer in layers for it in vars(layer).values() if inspect.isfunction(it)]
     return list(dict.fromkeys([*(kind for it in things for kind in type(it).__mro__), *functions]))
 
 
-def _add(module: ModuleType | None, sources: Sources) -> None:
+def add(module: ModuleType | None, sources: Sources) -> None:
     if not (module and _is_users(module)) or (name := f"{module.__name__}.py") in sources:
         return
     # Once read, it is kept: Python too runs what it imported, whatever is saved over the file.
-    if _read.get(name, (None,))[0] is not module.__spec__:
-        with suppress(OSError), tokenize.open(str(module.__file__)) as file:
-            _read[name] = module.__spec__, file.read()
-    if name in _read:
-        sources[name] = _read[name][1]
-        for imported in _imports(sources[name]):
-            _add(sys.modules.get(imported), sources)
+    if _read.get(module.__name__, (None,))[0] is not module.__spec__ and (text := on_disk(module)):
+        _read[module.__name__] = module.__spec__, text
+    if module.__name__ in _read:
+        sources[name] = _read[module.__name__][1]
+        for other in imports(sources[name]):
+            add(sys.modules.get(other), sources)
+
+
+def imported() -> dict[str, str]:
+    """The text of each module that has been read, by its name."""
+    specs = {name: getattr(sys.modules.get(name), "__spec__", None) for name in _read}
+    return {name: text for name, (spec, text) in _read.items() if spec and spec is specs[name]}
+
+
+def on_disk(module: ModuleType) -> str | None:
+    with suppress(OSError, SyntaxError, UnicodeError), tokenize.open(str(module.__file__)) as file:
+        return file.read()
+    return None
+
+
+def is_algorithm(module: str) -> bool:
+    return module.endswith(("_agent", "_model")) and "." not in module
 
 
 def _is_users(module: ModuleType) -> bool:
@@ -78,11 +93,10 @@ def _is_users(module: ModuleType) -> bool:
     name, file = module.__name__, Path(getattr(module, "__file__", None) or "")
     if file.suffix != ".py" or name.partition(".")[0] in ("drlnd", "unityagents", "unitysim"):
         return False
-    is_algorithm = name.endswith(("_agent", "_model")) and "." not in name
-    return is_algorithm or not any(map(file.is_relative_to, LIBRARIES))
+    return is_algorithm(name) or not any(map(file.is_relative_to, LIBRARIES))
 
 
-def _imports(source: str) -> Iterator[str]:
+def imports(source: str) -> Iterator[str]:
     for node in ast.walk(_parsed(source)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -108,7 +122,7 @@ def _parsed(source: str) -> ast.Module:
 
 
 @cache
-def _meaning(source: str) -> str:
+def meaning(source: str) -> str:
     tree = _parsed(source)
     for node in ast.walk(tree):
         if isinstance(body := getattr(node, "body", None), list):

@@ -65,13 +65,9 @@ def start(
         weights, unrepeatable = head_start(agent, arena) if is_given else ({}, None)
         if recipe.start_from:
             load_weights(agent, recipe.start_from)
-        recipe = with_settings(recipe, agent).replace(env=arena.name, unrepeatable=unrepeatable)
-        if unity := arena.unity:
-            env_seed = None if unity.seed == recipe.seed else unity.seed % 2**31
-            recipe = recipe.replace(env_seed=env_seed, reset_parameters=arena.parameters)
+        recipe = as_run(recipe, arena, agent).replace(unrepeatable=unrepeatable)
         trust(code_named_by(recipe).values())
-        algorithm = type(agent).__module__.removesuffix("_agent").strip("_")
-        with new_folder(out, name or f"{arena.task.name}-{algorithm}") as folder:
+        with new_folder(out, name or usual_name(arena, agent)) as folder:
             if weights and not recipe.start_from:
                 write_weights(folder, "start", weights)
                 recipe = recipe.replace(start_from=(folder / "start_actor.pth").as_posix())
@@ -79,6 +75,19 @@ def start(
             code = sources.sources_of(agent)
             sources.write_sources(folder / CODE, code)
             return Training(arena, calls, recipe, folder, sources.digests(code)).train(callbacks)
+
+
+def as_run(recipe: Recipe, arena: Arena, agent: Any) -> Recipe:
+    """With all that the agent and the environment were built with."""
+    recipe = with_settings(recipe, agent).replace(env=arena.name)
+    if not (unity := arena.unity):
+        return recipe
+    env_seed = None if unity.seed == recipe.seed else unity.seed % 2**31
+    return recipe.replace(env_seed=env_seed, reset_parameters=arena.parameters)
+
+
+def usual_name(arena: Arena, agent: Any) -> str:
+    return f"{arena.task.name}-{type(agent).__module__.removesuffix('_agent').strip('_')}"
 
 
 def make_agent(recipe: Recipe, arena: Arena) -> BaseAgent:

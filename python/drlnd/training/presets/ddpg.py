@@ -57,28 +57,36 @@ _PENDULUM = frozendict(
 
 PRESETS = frozendict(
     {
-        "reacher20": preset("DDPG, 20 arms", "ddpg", "sim:Reacher20", view="reacher"),
+        "reacher20": preset("DDPG, 20 arms", "ddpg", "sim:Reacher20", rises_by=10, view="reacher"),
         "reacher20-raw": preset(
-            "DDPG, 20 arms, with no task knowledge", "ddpg", "sim:Reacher20", **_RAW
+            "DDPG, 20 arms, with no task knowledge", "ddpg", "sim:Reacher20", rises_by=15, **_RAW
         ),
-        "reacher1": preset("DDPG, one arm", "ddpg", "sim:Reacher1", view="reacher"),
+        "reacher1": preset("DDPG, one arm", "ddpg", "sim:Reacher1", rises_by=20, view="reacher"),
         "reacher20-td3": preset(
             "TD3, 20 arms",
             "ddpg",
             "sim:Reacher20",
+            rises_by=10,
             view="reacher",
             twin_critics=True,
             actor_every=2,
             target_noise=0.1,
         ),
-        "reacher20-d4pg": preset("D4PG, 20 arms", "d4pg", "sim:Reacher20", view="reacher"),
+        "reacher20-d4pg": preset(
+            "D4PG, 20 arms", "d4pg", "sim:Reacher20", rises_by=10, view="reacher"
+        ),
         "reacher20-course": preset(
-            "DDPG, 20 arms, a published course solution", "ddpg", "sim:Reacher20", **_COURSE_DDPG
+            "DDPG, 20 arms, a published course solution",
+            "ddpg",
+            "sim:Reacher20",
+            rises_by=70,
+            **_COURSE_DDPG,
         ),
         "reacher1-batchnorm": preset(
             "DDPG with batch norm, one arm, a published course solution",
             "ddpg",
             "sim:Reacher1",
+            rises_by=200,
             **_COURSE_DDPG
             | {
                 "hidden_sizes": (128, 128),
@@ -87,11 +95,14 @@ PRESETS = frozendict(
                 "buffer_size": 1_000_000,
             },
         ),
-        "pendulum-ddpg": preset("DDPG on a Gymnasium task", "ddpg", "gym:Pendulum-v1", **_PENDULUM),
+        "pendulum-ddpg": preset(
+            "DDPG on a Gymnasium task", "ddpg", "gym:Pendulum-v1", rises_by=60, **_PENDULUM
+        ),
         "pendulum-d4pg": preset(
             "D4PG on a Gymnasium task",
             "d4pg",
             "gym:Pendulum-v1",
+            rises_by=60,
             atoms=51,
             value_min=-500,
             value_max=0,

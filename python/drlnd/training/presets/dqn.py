@@ -24,7 +24,9 @@ _COURSE = frozendict(
 
 
 def _variant(about: str, **settings: Any) -> Preset:
-    return preset(f"banana-course with {about}", "dqn", "sim:Banana", **_COURSE | settings)
+    return preset(
+        f"banana-course with {about}", "dqn", "sim:Banana", rises_by=300, **_COURSE | settings
+    )
 
 
 PRESETS = frozendict(
@@ -33,10 +35,13 @@ PRESETS = frozendict(
             "Double dueling DQN with 3-step returns",
             "dqn",
             "sim:Banana",
+            rises_by=15,
             view="banana",
             schedules_from_score=1,  # an agent that stops exploring before its first banana is lost
         ),
-        "banana-course": preset("DQN, the course's usual solution", "dqn", "sim:Banana", **_COURSE),
+        "banana-course": preset(
+            "DQN, the course's usual solution", "dqn", "sim:Banana", rises_by=250, **_COURSE
+        ),
         "banana-double": _variant("double Q-learning", double=True),
         "banana-dueling": _variant("dueling streams", dueling=True),
         "banana-prioritised": _variant(
@@ -48,6 +53,7 @@ PRESETS = frozendict(
             "DQN on a Gymnasium task",
             "dqn",
             "gym:CartPole-v1",
+            rises_by=200,
             steps=50_000,
             hidden_sizes=(64, 64),
             batch_size=96,

@@ -35,19 +35,23 @@ _DDPG = frozendict(
 
 PRESETS = frozendict(
     {
-        "tennis": preset("PPO, 16 courts", "ppo", "sim:Tennis16", **_PPO),
+        "tennis": preset("PPO, 16 courts", "ppo", "sim:Tennis16", rises_by=400, **_PPO),
         "tennis-mappo": preset(
             "PPO with a centralised critic, 16 courts",
             "ppo",
             "sim:Tennis16",
+            rises_by=400,
             centralised_critic=True,
             **_PPO,
         ),
-        "tennis-ddpg": preset("DDPG, one court, in few episodes", "ddpg", "sim:Tennis", **_DDPG),
+        "tennis-ddpg": preset(
+            "DDPG, one court, in few episodes", "ddpg", "sim:Tennis", rises_by=600, **_DDPG
+        ),
         "tennis-course": preset(
             "PPO, one court, a published course solution",
             "ppo",
             "sim:Tennis",
+            rises_by=10000,
             normalise=False,
             scale_rewards=False,
             hidden_sizes=(512, 512),
