@@ -4,17 +4,18 @@ Five later ideas are options that combine: `double`, `dueling`, `prioritised`, `
 `n_step`. A schedule is a number, or `{step: value}` points joined by straight lines.
 """
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import torch
-from pydantic import model_validator
+from pydantic import Field, model_validator
 from torch import Tensor, nn, optim
 
 from dqn_model import QNetwork, perturbed
 from drlnd import BaseAgent, Translator, predict
 from drlnd.learning import networks
 from drlnd.learning.experience import Batch
+from drlnd.learning.noise import RandomChoices
 from drlnd.learning.off_policy import OffPolicyConfig, Pace, Steps, replay_buffer
 from drlnd.learning.schedule import PeriodSchedule, PositiveSchedule, ShareSchedule
 from drlnd.learning.threads import torch_threads
@@ -50,6 +51,8 @@ class Config(OffPolicyConfig):
     """It is multiplied by this after each episode."""
     epsilon_end: Share = 0.02
     """It never falls below this."""
+    random_steps: Annotated[float, Field(ge=1)] = 1
+    """How many steps a random action is kept up for, on average."""
     double: bool = True
     """The trained network picks the next action, and the target network scores it."""
     dueling: bool = True
@@ -99,6 +102,9 @@ class Agent(BaseAgent[Config]):
         )
         self.memory, self.pace = replay_buffer(self), Pace()
         self.epsilon, self.decayed_at = config.epsilon_start, 0
+        self.choices = RandomChoices(
+            self.num_agents, self.action_size, config.random_steps, self.random
+        )
 
     @property
     def waits_for_a_score(self) -> bool:
@@ -131,8 +137,7 @@ class Agent(BaseAgent[Config]):
         values = predict(self.qnetwork_local, states)  # qnetwork_local(states), with no gradient
         actions = np.atleast_1d(values.argmax(-1))
         if eps or add_noise:
-            for row in (self.random.random(len(actions)) < (eps or self.epsilon)).nonzero()[0]:
-                actions[row] = self.random.integers(self.action_size)
+            self.choices.replace(actions, eps or self.epsilon)
         return actions if values.ndim > 1 else actions[0]
 
     def step(

@@ -51,7 +51,7 @@ def page():
             executable_path=chromium, args=BROWSER_OPTIONS, chromium_sandbox=not is_root
         )
         page = browser.new_page(viewport={"width": 1280, "height": 900})
-        page.set_default_timeout(300_000)
+        page.set_default_timeout(120_000)
         expect.set_options(timeout=30_000)
         yield page
         browser.close()

@@ -113,7 +113,7 @@ class Lab:
     def theme(self, name):
         self.menu("Settings", "Theme")
         self.page.locator(".lm-Menu").get_by_text(name, exact=True).click()
-        self.page.locator(f"body[data-jp-theme-name='{name}']").wait_for()
+        self.page.locator(f"body[data-jp-theme-name='{name}']").wait_for(state="attached")
         self.page.locator("#jupyterlab-splash").wait_for(state="hidden")
 
     def stop(self):
@@ -133,7 +133,8 @@ class Lab:
 
         def passed():
             svg = self.cell(piece).evaluate(read)
-            assert "Error" not in (text := self.output(piece).text_content()), text
+            text = self.output(piece).text_content()
+            assert "Error" not in text, text
             live = "took" not in text and re.search(r'<polyline points="(.*?)"', svg)
             drawn = len(live[1].split()) if live else 0
             return drawn > episode and drawn
@@ -224,6 +225,6 @@ def test_a_students_session(page, address, tmp_path):
     lab.finish(opening, count + 3)
     page.keyboard.press("Control+b")  # hides the file browser
     page.set_viewport_size({"width": 520, "height": 800})
-    lab.photograph(training, "8-narrow")
     curve = lab.output(training).locator("img")
     wait_for(lambda: (box := curve.bounding_box()) and box["x"] + box["width"] <= 520)
+    lab.photograph(training, "8-narrow")

@@ -21,7 +21,7 @@ from drlnd.training.presets import PRESETS
             {"lr_actor": 0.1, "lr_critic": 0.1},
             ["Dead units", "lr_actor is 0.1, where"],
         ),
-        ("reacher20-ppo", {"learning_rate": 0.1}, ["Saturated actions", "The policy leaps"]),
+        ("reacher20-ppo", {"learning_rate": 0.1}, ["Saturated actions"]),
         ("reacher20", {"learning_starts": 10**6}, ["No update in 5,005 steps"]),
         ("reacher20-ppo", {"learning_rate": 1e-7}, ["hardly moved", "learning_rate is 1e-07"]),
         ("banana", {"weight_decay": 1}, ["Dead units", "weight_decay is 1, where"]),

@@ -1,4 +1,4 @@
-"""Exploration noise: zero mean, and a process of its own for each arm and action."""
+"""Exploration: noise on continuous actions, and random choices in place of discrete ones."""
 
 import numpy as np
 from numba import njit
@@ -32,6 +32,45 @@ class OrnsteinUhlenbeck(Stateful):
 
     def reset(self, arms: np.ndarray | slice = slice(None)) -> None:
         self.value[arms] = 0
+
+
+class RandomChoices(Stateful):
+    """Epsilon-greedy exploration, whose draws may last some steps (Dabney et al., 2021).
+
+    Random choices at every step mostly undo each other, so the agent gets nowhere new.
+    """
+
+    saved = ("chances", "choices")
+
+    def __init__(self, rows: int, actions: int, steps: float, random: np.random.Generator) -> None:
+        """A row's draw lasts for `steps` on average."""
+        self.actions, self.renewal, self.random = actions, 1 / steps, random
+        self.chances, self.choices = np.ones(rows), np.zeros(rows, np.int64)
+
+    def replace(self, actions: np.ndarray, epsilon: float) -> None:
+        """Make a share `epsilon` of the actions random ones, in place."""
+        chances, choices = self.chances, self.choices
+        if len(actions) != len(chances):  # not the rows that it trains with
+            chances, choices = np.ones(len(actions)), np.zeros(len(actions), np.int64)
+        draws = self.random.random((len(actions), 3))
+        _choose(actions, chances, choices, draws, self.renewal, self.actions, epsilon)
+
+
+@njit(cache=True)
+def _choose(
+    actions: np.ndarray,
+    chances: np.ndarray,
+    choices: np.ndarray,
+    draws: np.ndarray,
+    renewal: float,
+    count: int,
+    epsilon: float,
+) -> None:
+    for row, (renewing, chance, choice) in enumerate(draws):
+        if renewing < renewal or chances[row] == 1:  # 1 until the first draw
+            chances[row], choices[row] = chance, int(choice * count)
+        if chances[row] < epsilon:
+            actions[row] = choices[row]
 
 
 @njit(cache=True)

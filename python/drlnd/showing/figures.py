@@ -63,5 +63,5 @@ def _set_literally(text: Text, words: str) -> None:
 
 def encode(figure: Figure, suffix: str) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=suffix.removeprefix("."))
+    figure.savefig(buffer, format=suffix.removeprefix("."), dpi=figure.dpi)
     return buffer.getvalue()

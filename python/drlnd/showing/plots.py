@@ -42,14 +42,16 @@ def plot_scores(*runs: Run | str | PathLike, previous: Run | None = None) -> Fig
 
     A run may be given by its name or folder. The legend says how the runs differ.
     """
-    return _plot_scores([find_run(run) for run in runs], previous)
+    return draw_scores([find_run(run) for run in runs], previous)
 
 
-def _plot_scores(runs: list[Run], previous: Run | None) -> Figure:
+def draw_scores(runs: list[Run], previous: Run | None = None, width: float = 8) -> Figure:
+    """`width` is in inches. The lettering keeps its size."""
     everyone = [*runs, previous] if previous else runs
-    labels = list(map(_describe, everyone, differences(everyone), strict=True))
+    descriptions = map(_describe, everyone, differences(everyone), strict=True)
+    labels = [textwrap.fill(words, round(12.5 * width)) for words in descriptions]
     lines = sum(label.count("\n") + 1 for label in labels[: MOST_NAMED + 1])
-    figure = new_figure(8, 4.2 + 0.2 * lines)
+    figure = new_figure(width, 2.2 + width / 4 + 0.2 * lines)
     axes = figure.subplots()
     axes.set_ylabel("Score")
 
@@ -75,7 +77,7 @@ def _plot_scores(runs: list[Run], previous: Run | None) -> Figure:
         key[axes.axhline(target, color=DARK, linestyle="--", linewidth=1)] = f"target {target:g}"
 
     finish_axes(axes)
-    add_legend(figure, key, loc="outside upper center", ncols=4)
+    add_legend(figure, key, loc="outside upper center", ncols=int(width // 2))
     if names:
         add_legend(figure, names, loc="outside lower center")
     return figure
@@ -126,4 +128,4 @@ def _describe(run: Run, differs: list[str]) -> str:
     if len(differs) > MOST_DIFFERENCES + 1:
         differs = [*differs[:MOST_DIFFERENCES], f"and {len(differs) - MOST_DIFFERENCES} more"]
     label = f"{run.label}: {', '.join(differs)}" if differs else run.label
-    return textwrap.fill(f"{label} ({remarks})" if remarks else label, 100)
+    return f"{label} ({remarks})" if remarks else label

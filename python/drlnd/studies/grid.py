@@ -21,6 +21,9 @@ REFUSED = frozendict(
     tensorboard="A study keeps no run folders, so it cannot log for TensorBoard.",
 )
 
+# Settings that are newer than some studies, each with the value that their runs had in effect.
+ADDED = frozendict(random_steps=1)
+
 
 class Point(NamedTuple):
     """A variant as it was asked for, before the agent has checked its settings."""
@@ -119,6 +122,7 @@ def make_variant(
     settings = resolved["settings"] | {
         "normalise": resolved["settings"].get("normalise") is not False
     }
+    settings = {name: it for name, it in settings.items() if (name, it) not in ADDED.items()}
     digest = hashlib.sha256(
         json.dumps(resolved | {"settings": settings}, sort_keys=True).encode()
     ).hexdigest()

@@ -6,7 +6,7 @@ from pathlib import Path
 from drlnd.files import check_writable, user_path
 from drlnd.policies.shipped import is_shipped
 from drlnd.showing.figures import encode
-from drlnd.showing.plots import plot_scores
+from drlnd.showing.plots import draw_scores
 from drlnd.showing.reports import handing_in
 from drlnd.showing.reports.document import merged
 from drlnd.showing.reports.page import as_page
@@ -45,7 +45,9 @@ def report(
         evaluation = evaluate(env, found.folder, episodes, seed=SEED)
         text = draft(found, evaluation, fspath(env) if isinstance(env, str | PathLike) else None)
     text = merged(earlier, text, out / TEXT)
-    files[CURVE] = encode(plot_scores(found), ".png")
+    figure = draw_scores([found], width=5.2)  # so that it can be read on a phone
+    figure.set_dpi(150)
+    files[CURVE] = encode(figure, ".png")
     files[PAGE] = as_page(
         text, lambda it: files[it] if it == CURVE else handing_in.picture(out, it)
     )

@@ -46,7 +46,7 @@ class Diagnosis(Callback):
         if self.looked_at is not training.keeper.latest:
             self.looked_at = training.keeper.latest
             self.symptoms = symptoms(training, self.first, np.concatenate(self.states))
-        causes = self.symptoms + yardstick.far_settings
+        causes = yardstick.far_settings + self.symptoms
         if not (self.symptoms and yardstick.far_settings) and lateness < (1 if causes else 3):
             return []
         causes = causes or ["Nothing that drlnd measures explains it. Try another seed."]
