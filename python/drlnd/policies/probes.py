@@ -1,6 +1,7 @@
 """Made-up inputs, on which two things that should compute the same are compared."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -9,10 +10,14 @@ from torch import Tensor, nn
 
 def probes(sizes: Sequence[int], rows: int, network: nn.Module) -> list[Tensor]:
     """An input of each size, on the network's device. Rows range from small values to large."""
-    random, device = np.random.default_rng(rows), device_of(network)
+    return [torch.tensor(values, device=device_of(network)) for values in _drawn(rows, *sizes)]
+
+
+@lru_cache(maxsize=16)
+def _drawn(rows: int, *sizes: int) -> list[np.ndarray]:
+    random = np.random.default_rng(rows)
     scales = np.geomspace(0.1, 2, rows, dtype=np.float32)[:, None]
-    inputs = (scales * random.standard_normal((rows, size), np.float32) for size in sizes)
-    return [torch.as_tensor(values, device=device) for values in inputs]
+    return [scales * random.standard_normal((rows, size), np.float32) for size in sizes]
 
 
 def device_of(network: nn.Module) -> torch.device:
@@ -25,6 +30,8 @@ def agree(first: Tensor | np.ndarray, second: Tensor | np.ndarray) -> bool:
     ours, theirs = (torch.as_tensor(it).detach().cpu().double().numpy() for it in (first, second))
     if ours.shape != theirs.shape:
         return False
+    if np.isfinite(ours).all() and (np.abs(ours - theirs) <= 1e-6).all():  # the rest is slow
+        return True
     ours, theirs = (
         np.nan_to_num(it, posinf=0, neginf=0).reshape(len(it), -1) for it in (ours, theirs)
     )
