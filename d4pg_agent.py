@@ -13,7 +13,7 @@ from torch import Tensor
 import ddpg_agent
 from ddpg_model import Critic
 from drlnd import Translator
-from drlnd.learning.categorical import project
+from drlnd.learning.categorical import check_atoms_span, project
 from drlnd.learning.experience import Batch
 
 
@@ -74,20 +74,9 @@ class Agent(ddpg_agent.Agent):
             ahead = [z.logits(batch.next_states, next_actions) for z in self.critic_target.twins()]
             chances = torch.stack(ahead).softmax(2)
             modest = chances[(chances @ support).argmin(0), range(len(rewards))]  # of the twins
-            self.check_atoms_span(rewards + batch.discounts * (modest @ support))
+            returns = rewards + batch.discounts * (modest @ support)
+            check_atoms_span(returns, support, self.config.reward_scale)
             target = project(modest, rewards, batch.discounts, support)
         logits = [z.logits(batch.states, batch.actions) for z in self.critic_local.twins()]
         losses = -(target * torch.stack(logits).log_softmax(2)).sum(2)
         return losses, losses
-
-    def check_atoms_span(self, returns: Tensor) -> None:
-        """Beyond the atoms all returns look alike, and then so do all actions."""
-        config, middle = self.config, returns.median().item() / self.config.reward_scale
-        low, high = config.value_min, config.highest_value
-        gap = (high - low) / (config.atoms - 1)
-        if middle < low - gap or middle > high + gap:
-            raise ValueError(
-                f"Most returns here lie {'below' if middle < low else 'above'} the atoms, "
-                f"which run from value_min={low:g} to value_max={high:g}. Set those two to the "
-                "lowest and highest reward of a step, divided by 1 - gamma."
-            )

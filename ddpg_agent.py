@@ -12,7 +12,7 @@ from pydantic import Field
 from torch import Tensor, nn, optim
 
 from ddpg_model import Actor, Critic, Norm
-from drlnd import BaseAgent, Translator, predict
+from drlnd import BaseAgent, Network, Translator, predict
 from drlnd.learning import networks
 from drlnd.learning.experience import Batch
 from drlnd.learning.noise import OrnsteinUhlenbeck
@@ -83,7 +83,7 @@ class Agent(BaseAgent[Config]):
             raise ValueError("DDPG needs continuous actions, and this task's are discrete.")
         config, self.translator = self.config, Translator.of(self)
         with networks.seeded(self.random_seed):
-            self.actor_local = Actor(self.translator, config.hidden_sizes, config.actor_norm)
+            self.actor_local = self.make_actor()
             self.critic_local = self.make_critic(
                 **config.pick("hidden_sizes", "critic_norm", "action_joins_after", "twin_critics")
             )
@@ -97,6 +97,9 @@ class Agent(BaseAgent[Config]):
         theta = config.noise_theta if config.noise == "ou" else 1.0
         self.noise = OrnsteinUhlenbeck(self.num_agents, self.reach, theta, self.random)
         self.memory, self.pace = replay_buffer(self), Pace()
+
+    def make_actor(self) -> Network:
+        return Actor(self.translator, self.config.hidden_sizes, self.config.actor_norm)
 
     def make_critic(self, **settings: Any) -> Critic:
         return Critic(self.translator, **settings)
@@ -148,11 +151,8 @@ class Agent(BaseAgent[Config]):
             return errors
 
         # The actor moves towards the actions that the critic values most.
-        with networks.linear_outputs(self.actor_local) as outputs:  # the last goes into tanh
-            actions = self.actor_local(batch.states)
-        with networks.evaluating(self.critic_local):
-            value = self.critic_local(batch.states, actions).mean()
-        actor_loss = config.saturation_penalty * outputs[-1].square().mean() - value
+        value, saturation = self.appraise_actor(batch)
+        actor_loss = config.saturation_penalty * saturation - value
         self.record(actor_loss=actor_loss, q_value=value / config.reward_scale)
         self.actor_optimizer.zero_grad()
         actor_loss.backward(inputs=networks.trainable(self.actor_optimizer))  # spares the critic's
@@ -175,13 +175,21 @@ class Agent(BaseAgent[Config]):
         errors = torch.cat(values, dim=1).T - targets  # (batch, 1) - (batch,) would broadcast
         return errors.square(), errors
 
+    def appraise_actor(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The mean of Q(s, mu(s)), and the mean square of what goes into the actor's tanh."""
+        with networks.linear_outputs(self.actor_local) as outputs:
+            actions = self.actor_local(batch.states)
+        with networks.evaluating(self.critic_local):
+            return self.critic_local(batch.states, actions).mean(), outputs[-1].square().mean()
+
     def smooth(self, actions: Tensor) -> Tensor:
         """TD3's target policy smoothing: the actor cannot exploit a narrow peak of the critic."""
         if not self.config.target_noise:
             return actions
         draws = self.random.standard_normal(actions.shape, np.float32).clip(-2.5, 2.5)
-        noisy = actions.cpu().numpy() + self.config.target_noise * self.reach * draws
-        return actions.new_tensor(self.clip(noisy))
+        centre, reach = self.translator.centre, self.translator.reach
+        noisy = actions + self.config.target_noise * reach * actions.new_tensor(draws)
+        return noisy.clamp(centre - reach, centre + reach)
 
     def clip_gradients(self, network: nn.Module) -> None:
         if self.config.max_gradient_norm:

@@ -92,7 +92,7 @@ class Agent(BaseAgent[Config]):
         config, self.translator = self.config, Translator.of(self)
         layers = config.pick("hidden_sizes", "dueling", "stream_size", "noisy", "noisy_sigma")
         with networks.seeded(self.random_seed):
-            self.qnetwork_local = QNetwork(self.translator, **layers).to(self.device)
+            self.qnetwork_local = self.make_network(**layers).to(self.device)
         self.qnetwork_target = networks.target_of(self.qnetwork_local)
         self.optimizer = optim.Adam(
             self.qnetwork_local.parameters(),
@@ -105,6 +105,9 @@ class Agent(BaseAgent[Config]):
         self.choices = RandomChoices(
             self.num_agents, self.action_size, config.random_steps, self.random
         )
+
+    def make_network(self, **settings: Any) -> QNetwork:
+        return QNetwork(self.translator, **settings)
 
     @property
     def waits_for_a_score(self) -> bool:
@@ -163,15 +166,8 @@ class Agent(BaseAgent[Config]):
         """One update. Returns each transition's error, for prioritised replay."""
         config = self.config
         self.follow_schedule(self.optimizer, config.learning_rate)
-
-        # y = r + gamma^k Q'(s', a'), where a' is the best next action.
-        with torch.no_grad():
-            next_values = self.next_values(batch.next_states)
-            targets = config.reward_scale * batch.rewards + batch.discounts * next_values
-        with perturbed(self.qnetwork_local, self.random):
-            values = self.qnetwork_local(batch.states).gather(1, batch.actions.long()).squeeze(1)
-        errors = values - targets  # without the squeeze, (batch, 1) - (batch,) would broadcast
-        loss = batch.mean(errors.square())
+        losses, errors, values = self.losses(batch)
+        loss = batch.mean(losses)
         self.record(loss=loss, q_value=values.detach().mean() / config.reward_scale)
         self.optimizer.zero_grad()
         loss.backward()
@@ -181,6 +177,16 @@ class Agent(BaseAgent[Config]):
         if self.updates % config.target_every == 0 and not self.waits_for_a_score:
             self.soft_update(self.qnetwork_local, self.qnetwork_target, self.now(config.tau))
         return errors
+
+    def losses(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """(Q(s, a) - y)^2 with y = r + gamma^k Q'(s', a'); its root; and Q(s, a). Each (batch,)."""
+        with torch.no_grad():
+            next_values = self.next_values(batch.next_states)
+            targets = self.config.reward_scale * batch.rewards + batch.discounts * next_values
+        with perturbed(self.qnetwork_local, self.random):
+            values = self.qnetwork_local(batch.states).gather(1, batch.actions.long()).squeeze(1)
+        errors = values - targets  # without the squeeze, (batch, 1) - (batch,) would broadcast
+        return errors.square(), errors, values
 
     def next_values(self, states: Tensor) -> Tensor:
         """Q'(s', a'). Double DQN (van Hasselt et al., 2016) lets the other network pick a'."""

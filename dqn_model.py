@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -82,19 +83,23 @@ class QNetwork(Network):
         stream_size: int | None,
         noisy: bool,
         noisy_sigma: float,
+        **more: Any,
     ) -> None:
+        """`more` is for Rainbow's subclass, which has several `atoms` for each value."""
         super().__init__(
             translator,
             hidden_sizes=hidden_sizes,
             dueling=dueling,
             stream_size=stream_size,
             noisy=noisy,
+            **more,
         )
+        atoms = more.get("atoms", 1)
         linear = partial(NoisyLinear, sigma=noisy_sigma) if noisy else nn.Linear
         stream_sizes = (hidden_sizes[-1], stream_size) if stream_size else hidden_sizes[-1:]
         self.hidden = hidden_layers((translator.feature_size, *hidden_sizes), linear)
-        self.action_stream = stream(stream_sizes, translator.action_size, linear)
-        self.value_stream = stream(stream_sizes, 1, linear) if dueling else None
+        self.action_stream = stream(stream_sizes, translator.action_size * atoms, linear)
+        self.value_stream = stream(stream_sizes, atoms, linear) if dueling else None
 
     def forward(self, states: Tensor) -> Tensor:
         x = self.hidden(self.translator.features(states))

@@ -3,7 +3,7 @@
 # Lazy, so that `drlnd --help` does not wait for torch.
 from drlnd.showing.kernel import kernel_shell, shorten_refusals
 from drlnd.tasks.gymnasium_envs import register
-lazy from drlnd.front import resume, study, train, train_or_continue, train_preset
+lazy from drlnd.front import resume, study, train, train_or_continue, train_preset, tune
 lazy from drlnd.learning.agent import BaseAgent, BaseConfig, DivergedError
 lazy from drlnd.policies.acting import predict
 lazy from drlnd.policies.checkpoints import load_policy, load_weights, saved_config
@@ -67,6 +67,7 @@ __all__ = [
     "train",
     "train_or_continue",
     "train_preset",
+    "tune",
     "watch",
 ]
 

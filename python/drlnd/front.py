@@ -6,10 +6,13 @@ from typing import Any
 
 from drlnd.files import user_path
 lazy from drlnd.showing.progress import ShowProgress
-lazy from drlnd.showing.study_progress import ShowStudy
+lazy from drlnd.showing.study_progress import ShowStudy, show_trial
 lazy from drlnd.showing.tensorboard import TensorBoard
 lazy from drlnd.studies.results import Study
 lazy from drlnd.studies.running import run_study
+lazy from drlnd.studies.tuning import run_search
+lazy from drlnd.studies.tuning.ranges import Ranges
+lazy from drlnd.studies.tuning.record import Tuning
 lazy from drlnd.tasks.arena import Environment
 lazy from drlnd.training import resuming, starting
 lazy from drlnd.training.callbacks import AnyCallback, Callback, as_callback
@@ -152,6 +155,47 @@ def study(
     """
     grid = {} if vary is None else vary, changes, seeds, one_at_a_time
     return run_study(preset, *grid, out, workers, scheduler, ShowStudy(progress))
+
+
+def tune(
+    preset: str,
+    ranges: Ranges = (),
+    *,
+    choices: Mapping[str, Iterable[Any]] | None = None,
+    trials: int = 40,
+    minutes: float | None = None,
+    episodes: int | None = None,
+    seeds: Iterable[int] | str = (0, 1),
+    fresh_seeds: Iterable[int] | str = (1000, 1001, 1002),
+    out: str | Path | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = True,
+    **changes: Any,
+) -> Tuning:
+    """Search for the settings with the highest mean score over a run's first `episodes`.
+
+    `ranges` are `{setting: (low, high)}`, or names alone for their usual ranges, and `choices` are
+    `{setting: [values]}`. A trial runs one choice of settings on each of the `seeds`, unless it
+    begins badly. No trial begins once there are `trials` in `out`, or after `minutes`. The best is
+    then run on `fresh_seeds`. The rest is as for `study`.
+    """
+    return run_search(
+        preset,
+        ranges,
+        choices or {},
+        changes,
+        trials=trials,
+        minutes=minutes,
+        episodes=episodes,
+        seeds=seeds,
+        fresh_seeds=fresh_seeds,
+        out=out,
+        workers=workers,
+        scheduler=scheduler,
+        on_trial=show_trial if progress else lambda tuning: None,
+        watcher=ShowStudy(progress),
+    )
 
 
 def _with_ours(callbacks: Iterable[AnyCallback], recipe: Recipe, progress: bool) -> list[Callback]:

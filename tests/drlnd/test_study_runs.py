@@ -157,7 +157,7 @@ def test_dask_gives_the_same_numbers_though_a_worker_is_killed(local, home, tmp_
 
 def test_a_lost_scheduler_is_one_line_with_nothing_from_dask(home, tmp_path, monkeypatch, capsys):
     pytest.importorskip("distributed")
-    logged, as_completed = BufferingHandler(100), running._as_completed
+    logged, as_completed = BufferingHandler(100), running.as_completed
     monkeypatch.setattr(logging.getLogger("distributed.client"), "handlers", [logged])
     monkeypatch.setattr("drlnd.studies.executors.CONNECT_SECONDS", 2)
     with cluster(home, tmp_path, workers=0) as (address, scheduler, _):
@@ -166,7 +166,7 @@ def test_a_lost_scheduler_is_one_line_with_nothing_from_dask(home, tmp_path, mon
             kill_family(psutil.Process(scheduler.pid))
             return as_completed(*arguments)
 
-        monkeypatch.setattr(running, "_as_completed", lose_the_scheduler)
+        monkeypatch.setattr(running, "as_completed", lose_the_scheduler)
         assert (
             main(["study", "reacher20", "--scheduler", address, "--out", str(tmp_path / "a")]) == 1
         )

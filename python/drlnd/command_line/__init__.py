@@ -22,6 +22,10 @@ VARY_HELP = (
     "--vary SETTING VALUE VALUE ..., once for each factor, names what to vary: "
     "--vary tau 1e-3 1e-2 --vary hidden_sizes 64,64 128,128. Any other setting is fixed."
 )
+RANGE_HELP = (
+    "--range SETTING LOW HIGH and --choose SETTING VALUE VALUE ... name what to search: --range "
+    "tau 1e-3 0.3 --choose hidden_sizes 64,64 128,128. With neither, the usual ones are searched."
+)
 
 
 def make_parser() -> Parser:
@@ -31,7 +35,7 @@ def make_parser() -> Parser:
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(function: Callable[[Namespace], commands.Result], about: str) -> Parser:
-        own_help = function in (commands.train, commands.study)
+        own_help = function in (commands.train, commands.study, commands.tune)
         sub = subparsers.add_parser(
             function.__name__, help=about, description=about, add_help=not own_help
         )
@@ -41,7 +45,8 @@ def make_parser() -> Parser:
 
     train = command(commands.train, "train until solved, or to a given score or episode count")
     study = command(commands.study, "train a preset over a grid of settings and several seeds")
-    for sub in (train, study):
+    tune = command(commands.tune, "search for the settings with which a preset learns soonest")
+    for sub in (train, study, tune):
         sub.add_argument("preset", nargs="?", help="comes first; `drlnd presets` lists them")
         sub.add_argument("-h", "--help", action="store_true", help="show this help and exit")
     train.add_argument("--config", metavar="FILE", help="a run's config.json, in place of a preset")
@@ -50,10 +55,19 @@ def make_parser() -> Parser:
     study.add_argument("--one-at-a-time", action="store_true", help="not every combination")
     study.add_argument("--seeds", nargs="+", default=["0-2"], help="such as 1,5,9 (default: 0-2)")
     study.add_argument("--out", metavar="DIR", help="default: runs/PRESET-study")
-    study.add_argument("--workers", type=int, metavar="N", help="default: one for each core")
-    study.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
-    study.set_defaults(config=None)
     study.epilog = VARY_HELP
+
+    tune.add_argument("--trials", type=int, default=40, metavar="N", help="in all (default: 40)")
+    tune.add_argument("--minutes", type=float, help="begin no trial after this long")
+    tune.add_argument("--episodes", type=int, help="of each run (default: by the preset)")
+    tune.add_argument("--seeds", nargs="+", default=["0-1"], help="of each trial (default: 0-1)")
+    tune.add_argument("--fresh-seeds", nargs="+", default=["1000-1002"], help="for the best one")
+    tune.add_argument("--out", metavar="DIR", help="default: runs/PRESET-tuning")
+    tune.epilog = RANGE_HELP
+    for sub in (study, tune):
+        sub.add_argument("--workers", type=int, metavar="N", help="default: one for each core")
+        sub.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+        sub.set_defaults(config=None)
 
     resume = command(commands.resume, "continue a run, to its own goal or a new one")
     resume.add_argument("folder")
@@ -104,7 +118,7 @@ def make_parser() -> Parser:
 
 def _parse(words: list[str]) -> Namespace:
     parser = make_parser()
-    if words[:1] not in (["train"], ["study"]):
+    if words[:1] not in (["train"], ["study"], ["tune"]):
         return parser.parse_args(words)
     # Without a preset in its place, argparse would take some setting's value for one.
     no_preset = [""] if words[1:2] and words[1].startswith("-") else []

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import drlnd
-from drlnd.command_line.options import read_changes, read_factors
+from drlnd.command_line.options import read_changes, read_lists
 from drlnd.files import output_path, user_path
 lazy from drlnd.front import train_recipe
 lazy from drlnd.showing.figures import FORMATS, save_figure
@@ -61,16 +61,37 @@ def _of_run(run: Run) -> Result:
     return Result(text, run.summary() | {"folder": str(run.folder)}, INTERRUPTED * run.interrupted)
 
 
-def study(given: Namespace) -> Result:
+def _of_many_runs(given: Namespace, words: list[str], *names: str) -> dict[str, Any]:
+    """The keywords for a study or a search: its own options, and the settings in `words`."""
     if not given.preset:
         raise ValueError("Give a preset first, which `drlnd presets` lists.")
-    factors, others = read_factors(given.settings)
-    options = {name: getattr(given, name) for name in ("one_at_a_time", "out", "workers")}
-    options |= {"scheduler": given.scheduler, "seeds": ",".join(given.seeds)}
-    changes = read_changes(others)
-    for name in changes.keys() & {"preset", "progress"}:  # they would pass for drlnd.study's own
-        raise ValueError(f"There is no setting called {name}.")
-    result = drlnd.study(given.preset, factors, **changes | options)
+    options = {name: getattr(given, name) for name in ("out", "workers", "scheduler", *names)}
+    changes = read_changes(words)
+    for name in changes.keys() & {"preset", "progress", "vary", "ranges", "choices"}:
+        raise ValueError(f"There is no setting called {name}.")  # it would pass for an argument
+    return changes | options | {"seeds": ",".join(given.seeds)}
+
+
+def tune(given: Namespace) -> Result:
+    ranges, others = read_lists(given.settings, "--range", least=0)
+    choices, others = read_lists(others, "--choose")
+    options = _of_many_runs(given, others, "trials", "minutes", "episodes")
+    fresh_seeds = ",".join(given.fresh_seeds)
+    result = drlnd.tune(given.preset, ranges, choices=choices, fresh_seeds=fresh_seeds, **options)
+    fields = {
+        "folder": str(result.folder),
+        "interrupted": result.interrupted,
+        "trials": [trial.model_dump() for trial in result.trials],
+        "command": result.command if result.best else None,
+        "rerun": result.rerun.rows[0].to_json() if result.rerun else None,
+    }
+    status = INTERRUPTED if result.interrupted else int(not result.best)
+    return Result(f"Saved in {result.folder}.\n{result}", fields, status)
+
+
+def study(given: Namespace) -> Result:
+    factors, others = read_lists(given.settings, "--vary")
+    result = drlnd.study(given.preset, factors, **_of_many_runs(given, others, "one_at_a_time"))
     rows, folder, interrupted = result.rows, result.folder, result.interrupted
     table = [row.to_json() for row in rows]
     fields = {"folder": str(folder), "interrupted": interrupted, "table": table}

@@ -31,23 +31,25 @@ def read_changes(words: Sequence[str]) -> dict[str, Any]:
     return {name: _value(text) for name, text in changes.items()}
 
 
-def read_factors(words: Sequence[str]) -> tuple[dict[str, list[str | None]], list[str]]:
-    """Each `--vary NAME VALUE ...`, and the other words. argparse takes -1e-3 for an option."""
+def read_lists(
+    words: Sequence[str], flag: str, least: int = 1
+) -> tuple[dict[str, list[str | None]], list[str]]:
+    """Each `FLAG NAME VALUE ...`, and the other words. argparse takes -1e-3 for an option."""
     groups: list[list[str]] = []
     others = current = list[str]()
     for word in words:
         option, _, name = word.partition("=")
-        if option == "--vary":
+        if option == flag:
             groups.append(current := [name] if name else [])
         else:
             current = others if word.startswith("--") else current
             current.append(word)
-    factors: dict[str, list[str | None]] = {}
+    lists: dict[str, list[str | None]] = {}
     for group in groups:
-        if len(group) < 2:
-            raise ValueError("--vary needs a setting and its values, as in --vary tau 1e-3 1e-2.")
-        factors.setdefault(group[0].replace("-", "_"), []).extend(map(_value, group[1:]))
-    return factors, others
+        if len(group) < 1 + least:
+            raise ValueError(f"{flag} needs a setting and its values, as in {flag} tau 1e-3 1e-2.")
+        lists.setdefault(group[0].replace("-", "_"), []).extend(map(_value, group[1:]))
+    return lists, others
 
 
 def _value(text: str) -> str | None:

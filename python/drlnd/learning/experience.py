@@ -23,6 +23,13 @@ class Step(NamedTuple):
     next_states: np.ndarray  # float32 (agents, state_size)
     endings: np.ndarray  # int8 (agents,): one of the four above
 
+    def by_team(self, size: int) -> Step:
+        """A row for each team: its players' values side by side, and the sum of their rewards."""
+        states, actions, rewards, next_states, endings = (
+            values.reshape(len(values) // size, -1) for values in self
+        )
+        return Step(states, actions, rewards.sum(1), next_states, endings.max(1))
+
 
 class Dones(np.ndarray):
     """Booleans, as in the course, that also tell how each row ended. `drlnd.train` gives these."""

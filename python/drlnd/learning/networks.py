@@ -1,10 +1,10 @@
 """What an agent does with whole networks: seeding them, copying them, and looking inside."""
 
 import copy
-import operator
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
+from operator import is_
 from weakref import WeakKeyDictionary
 
 import torch
@@ -60,8 +60,8 @@ def weights(network: nn.Module) -> list[Tensor]:
 
 def target_of[Local: nn.Module](local: Local) -> Local:
     """A frozen copy, to trail behind. The two share one `translator`, if they have one."""
-    translator = getattr(local, "translator", None)
-    target = copy.deepcopy(local, {id(translator): translator} if translator else {})
+    shared = local.get_submodule("translator").modules() if hasattr(local, "translator") else ()
+    target = copy.deepcopy(local, {id(module): module for module in shared})
     # Weights loaded into the local network must not be trained towards an untrained target.
     local.register_load_state_dict_post_hook(_CatchUp(target))
     return target.requires_grad_(False).eval()
@@ -94,7 +94,7 @@ class _Contents:
 
     def hold(self) -> bool:
         parts = self.parts_now()
-        return len(parts) == len(self.parts) and all(map(operator.is_, parts, self.parts))
+        return len(parts) == len(self.parts) and all(map(is_, parts, self.parts, strict=True))
 
 
 _known: WeakKeyDictionary[nn.Module, _Contents] = WeakKeyDictionary()

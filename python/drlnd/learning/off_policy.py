@@ -54,11 +54,11 @@ class OffPolicyConfig(BaseConfig):
         return self
 
 
-def replay_buffer(agent: BaseAgent) -> ReplayBuffer:
-    """A uniform or a prioritised one, as the agent's settings ask."""
+def replay_buffer(agent: BaseAgent, team_size: int = 1) -> ReplayBuffer:
+    """A uniform or a prioritised one, as the agent's settings ask. A row may hold a team."""
     config = agent.config
-    sizes = config.buffer_size, agent.state_size, agent.action_width
-    settings = config.pick("n_step", "gamma") | {"num_agents": agent.num_agents}
+    sizes = config.buffer_size, team_size * agent.state_size, team_size * agent.action_width
+    settings = config.pick("n_step", "gamma") | {"num_agents": agent.num_agents // team_size}
     if config.prioritised:
         return PrioritisedReplay(
             *sizes, alpha=config.priority_alpha, random=agent.random, **settings

@@ -38,6 +38,20 @@ def predict(network: nn.Module, states: Any) -> np.ndarray:
     return rows.reshape(states.shape[:-1] + rows.shape[1:])
 
 
+class Sampler:
+    """As `predict`, for the first result of `network(states, draws)`."""
+
+    __slots__ = ("_joined",)  # and so is not taken for one of its agent's networks
+
+    def __init__(self) -> None:
+        self._joined: _Joined | None = None
+
+    def __call__(self, network: nn.Module, states: Any, draws: np.ndarray) -> np.ndarray:
+        if self._joined is None or self._joined.network is not network:
+            self._joined = _Joined(network, draws.shape[-1])
+        return predict(self._joined, np.concatenate([states, draws], axis=-1))
+
+
 def graph_of(network: nn.Module, sizes: Sequence[int], team_size: int = 1) -> Graph:
     """The graph of `forward` as it is now. Raises `UntraceableError` if it has none."""
     shortcut = _shortcut(network)
@@ -62,6 +76,17 @@ def check_graph(actor: nn.Module, state_size: int) -> None:
 def is_fast(network: nn.Module) -> bool:
     """Whether the last `predict` ran as a program."""
     return _shortcut(network).program is not None
+
+
+class _Joined(nn.Module):
+    """A network of two inputs as one of one, with the second in the last columns."""
+
+    def __init__(self, network: nn.Module, width: int) -> None:
+        super().__init__()
+        self.network, self.width = network, width
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return self.network(*rows.split([rows.shape[1] - self.width, self.width], dim=1))[0]
 
 
 class _Shortcut:

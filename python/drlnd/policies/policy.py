@@ -22,10 +22,18 @@ class NeedsClassError(ValueError):
 
 def best_actions(actor: nn.Module, settings: Mapping[str, Any], states: Any) -> np.ndarray:
     """What an actor plays without noise: (rows, action_size) raw actions, or (rows,) choices."""
-    outputs = predict(actor, states)
+    outputs = predict_by_team(actor, states)
     if settings["discrete"]:
         return outputs.argmax(-1)
     return outputs.clip(*np.array(settings["action_bounds"], np.float32))
+
+
+def predict_by_team(actor: nn.Module, states: Any) -> np.ndarray:
+    """`predict`, with a row for each player even if the actor takes a whole team in each."""
+    size = getattr(getattr(actor, "translator", actor), "state_size", None)
+    if isinstance(actor, TakesAnyRows) and size not in (None, np.shape(states)[-1]):
+        return predict(actor, np.reshape(states, (-1, size))).reshape(len(states), -1)
+    return predict(actor, states)
 
 
 class Policy(TakesAnyRows):
@@ -65,9 +73,7 @@ class Policy(TakesAnyRows):
 
     def act(self, states: Any) -> np.ndarray:
         """(rows, action_size) raw actions, or (rows,) choices."""
-        if self.team and np.shape(states)[-1] != self.state_size:  # a row for each player
-            return predict(self, np.reshape(states, (-1, self.state_size))).reshape(len(states), -1)
-        outputs = predict(self, states)
+        outputs = predict_by_team(self, states) if self.team else predict(self, states)
         return outputs.argmax(-1) if self.discrete else outputs
 
     def state_dict(self, *arguments: Any, **options: Any) -> Any:

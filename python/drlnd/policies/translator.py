@@ -99,6 +99,33 @@ class Translator(nn.Module):
             self.normaliser.update(states)
 
 
+class TeamTranslator(Translator):
+    """For rows that hold a whole team side by side. Each player's part is translated by itself."""
+
+    def __init__(self, player: Translator, team_size: int) -> None:
+        low, high = (team_size * end for end in player.bounds)
+        sizes = team_size * player.state_size, team_size * player.action_size
+        super().__init__(*sizes, action_bounds=(low, high))
+        self.player, self.feature_size = player, team_size * player.feature_size
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return super().settings | {it: self.player.settings[it] for it in ("view", "normalise")}
+
+    def features(self, states: Tensor) -> Tensor:
+        return self.player.features(self._apart(states)).reshape(-1, self.feature_size)
+
+    def outputs(self, states: Tensor, actions: Tensor) -> Tensor:
+        apart = actions.reshape(-1, self.player.action_size)
+        return self.player.outputs(self._apart(states), apart).reshape(-1, self.action_size)
+
+    def observe(self, states: Tensor | np.ndarray) -> None:
+        self.player.observe(self._apart(torch.as_tensor(states)))
+
+    def _apart(self, states: Tensor) -> Tensor:
+        return states.reshape(-1, self.player.state_size)
+
+
 class _ViewFunction(nn.Module):
     """A view takes some hundred small operations, and has no weights to learn."""
 

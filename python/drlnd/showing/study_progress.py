@@ -1,4 +1,4 @@
-"""Showing a study: a line for each run as it ends, and the figure in its folder."""
+"""Showing a study or a search: a line for each run as it ends, and the figure in its folder."""
 
 from importlib import import_module
 from time import monotonic
@@ -10,8 +10,20 @@ from drlnd.studies.grid import Variant
 from drlnd.studies.intervals import describe
 from drlnd.studies.results import Outcome, Study
 from drlnd.training.run import in_episodes
+lazy from drlnd.studies.tuning.record import Tuning
 
 FIGURE = "study.png"
+
+
+def show_trial(tuning: Tuning) -> None:
+    """A line for a search's latest trial."""
+    trial = tuning.trials[-1]
+    ending = trial.cause or f"mean score {trial.score:.4g}"
+    ending += (
+        ", the best so far" if trial is tuning.best else ", pruned" * (trial.status == "pruned")
+    )
+    values = " ".join(f"{name}={value}" for name, value in trial.values.items())
+    print(f"[{len(tuning.trials)}] {values or 'as given'}: {ending}", flush=True)
 
 
 class ShowStudy:

@@ -89,7 +89,10 @@ def _prepare(parent: int) -> None:
 
 
 @contextmanager
-def open_executor(workers: int | None, scheduler: str | None, runs: int) -> Iterator[Executor]:
+def open_executor(
+    workers: int | None, scheduler: str | None, runs: int
+) -> Iterator[tuple[Executor, Callable[[], int]]]:
+    """An executor, and a function that tells how many runs it can have under way."""
     if scheduler is not None:
         if workers is not None:
             raise ValueError("Give workers or a scheduler, not both: a cluster brings its own.")
@@ -97,12 +100,13 @@ def open_executor(workers: int | None, scheduler: str | None, runs: int) -> Iter
         with _quiet_client(), _connect(scheduler) as client:
             if not client.nthreads():
                 print(f"Waiting for a worker to join {scheduler}.", file=sys.stderr)
-            yield client.get_executor(pure=False)
+            yield client.get_executor(pure=False), lambda: max(1, len(client.nthreads()))
         return
     if workers is not None and not (isinstance(workers, int) and 1 <= workers <= MAX_WORKERS):
         raise ValueError(f"workers must be from 1 to {MAX_WORKERS:,}, not {workers!r}.")
-    with Processes(min(workers or loky.cpu_count(), runs), warm_up) as processes:
-        yield processes
+    count = min(workers or loky.cpu_count(), runs)
+    with Processes(count, warm_up) as processes:
+        yield processes, lambda: count
 
 
 @contextmanager

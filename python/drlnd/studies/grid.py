@@ -64,8 +64,8 @@ def read_seeds(seeds: Iterable[int] | str) -> list[int]:
     """Numbers, or text such as `1000-1002,1007`."""
     if isinstance(seeds, str):
         seeds = itertools.chain.from_iterable(map(_seed_range, seeds.split(",")))
-    listed = _listed("seeds", seeds)
-    return list(dict.fromkeys(Recipe(agent="a:A", env=None, seed=seed).seed for seed in listed))
+    taken = listed("seeds", seeds)
+    return list(dict.fromkeys(Recipe(agent="a:A", env=None, seed=seed).seed for seed in taken))
 
 
 def _seed_range(text: str) -> range:
@@ -75,13 +75,13 @@ def _seed_range(text: str) -> range:
     return seeds
 
 
-def _listed(name: str, values: Any) -> list[Any]:
+def listed(name: str, values: Any) -> list[Any]:
     if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
         raise ValueError(f"{name} needs a list of values, not {values!r}.")
-    listed = list(itertools.islice(values, MAX_RUNS + 1))
-    if not listed:
+    taken = list(itertools.islice(values, MAX_RUNS + 1))
+    if not taken:
         raise ValueError(f"{name} needs at least one value.")
-    return [value.item() if isinstance(value, np.generic) else value for value in listed]
+    return [value.item() if isinstance(value, np.generic) else value for value in taken]
 
 
 def expand(
@@ -99,7 +99,7 @@ def expand(
             raise ValueError(REFUSED[name])
         if name in vary and name in changes and not one_at_a_time:
             raise ValueError(f"{name} is both varied and fixed; choose one.")
-    factors = {name: _listed(name, values) for name, values in vary.items()}
+    factors = {name: listed(name, values) for name, values in vary.items()}
     counts = [len(values) for values in factors.values()]
     if seeds * (1 + sum(counts) if one_at_a_time else math.prod(counts)) > MAX_RUNS:
         raise ValueError(TOO_MANY)

@@ -16,6 +16,7 @@ from drlnd.studies.results import Outcome, Study, gather
 from drlnd.training.folder import CODE, RUNS
 from drlnd.training.interruption import Interruption
 from drlnd.training.presets import find_preset
+from drlnd.training.recipe import Recipe
 from drlnd.training.sources import Sources, write_sources
 
 
@@ -45,15 +46,13 @@ def run_study(
     folders.claim(folder)
     with (
         Interruption() as stop,
-        open_executor(workers, scheduler, len(points) * len(seeds)) as executor,
+        open_executor(workers, scheduler, len(points) * len(seeds)) as (executor, _),
     ):
-        checking = executor.submit(worker.resolve, [point.recipe for point in points])
-        if not list(_as_completed([checking], stop)):
-            raise KeyboardInterrupt
+        checked = resolved(executor, [point.recipe for point in points], stop)
         recipes: dict[str, dict[str, Any]] = {}
         variants: list[Variant] = []
         files: Sources = {}
-        for point, (recipe, code, sources) in zip(points, checking.result(), strict=True):
+        for point, (recipe, code, sources) in zip(points, checked, strict=True):
             variant = grid.make_variant(point.factor, recipe, list(vary), code)
             files |= sources
             if variant.key not in recipes:  # 1e-3 and "0.001", or a value that the preset has
@@ -102,20 +101,32 @@ def _run(
                 runs[executor.submit(worker.play, recipe, variant.code or {})] = variant, recipe
 
     watcher.on_start(result, len(runs))
-    for future in _as_completed(list(runs), stop):
+    for future in as_completed(list(runs), stop):
         variant, recipe = runs[future]
         if isinstance(future.exception(), KeyboardInterrupt):
             stop.requested = True
             continue
-        if error := future.exception():  # the worker itself is gone
-            outcome = Outcome(status="failed", cause=_cause(error), recipe=recipe)
-        else:
-            outcome = Outcome(**future.result(), recipe=recipe)
+        outcome = outcome_of(future, recipe)
         writing.write_run(result, variant, outcome)
         result.outcomes[variant.key, outcome.seed] = outcome
         del runs[future]
         watcher.on_run(variant, outcome)
     result.interrupted = bool(runs)
+
+
+def resolved(
+    executor: Executor, recipes: list[Recipe], stop: Interruption
+) -> list[worker.Resolved]:
+    """The recipes, checked by a worker."""
+    for checking in as_completed([executor.submit(worker.resolve, recipes)], stop):
+        return checking.result()
+    raise KeyboardInterrupt
+
+
+def outcome_of(future: Future, recipe: dict[str, Any]) -> Outcome:
+    if error := future.exception():  # the worker itself is gone
+        return Outcome(status="failed", cause=_cause(error), recipe=recipe)
+    return Outcome(**future.result(), recipe=recipe)
 
 
 def _cause(error: BaseException) -> str:
@@ -125,7 +136,7 @@ def _cause(error: BaseException) -> str:
     return worker.explain(error)
 
 
-def _as_completed(futures: list[Future], stop: Interruption) -> Iterator[Future]:
+def as_completed(futures: list[Future], stop: Interruption) -> Iterator[Future]:
     """After an interrupt, only those that had already ended."""
     ended: SimpleQueue[Future] = SimpleQueue()
     for future in futures:

@@ -16,7 +16,8 @@ from drlnd.training.folder import CODE
 from drlnd.training.run import Run
 
 CURVE, SEED = "scores.png", 1000
-ALGORITHMS = "d4pg", "ddpg", "ppo", "dqn"  # each has a template; the one that extends comes first
+# Each has a template. One that extends another comes first.
+ALGORITHMS = "d4pg", "maddpg", "ddpg", "sac", "ppo", "rainbow", "dqn"
 
 
 class Written(str):

@@ -64,6 +64,7 @@ def _flat(state: StateDict) -> Tensor:
 
 def _of_networks(weights: Weights, states: Tensor) -> Iterator[str]:
     policy = playable(weights["actor"])
+    states = states.reshape(-1, policy.state_size)  # it may take a whole team in each row
     outputs = policy(states)
     if policy.discrete:
         choice, share = outputs.argmax(1).mode().values, outputs.argmax(1).bincount().max()

@@ -2,10 +2,10 @@
 
 from drlnd.naming import find_named
 from drlnd.settings import suggestion
-from drlnd.training.presets import ddpg, dqn, ppo, tennis
+from drlnd.training.presets import ddpg, dqn, ppo, raw, sac, tennis
 from drlnd.training.recipe import Recipe
 
-PRESETS = ddpg.PRESETS | ppo.PRESETS | tennis.PRESETS | dqn.PRESETS
+PRESETS = ddpg.PRESETS | sac.PRESETS | ppo.PRESETS | tennis.PRESETS | dqn.PRESETS | raw.PRESETS
 
 
 def find_preset(name: str) -> Recipe:

@@ -24,22 +24,6 @@ _COURSE_DDPG = frozendict(
     actor_every=1,
 )
 
-# Without the view it needs four times the experience, so updates are further apart, and larger.
-_RAW = frozendict(
-    schedules_from_score=33,
-    hidden_sizes=(64, 32),
-    buffer_size=60_000,
-    batch_size=320,
-    gamma=0.94,
-    n_step=1,
-    update_every={0: 10, 3000: 15, 12_000: 60, 25_000: 400},
-    tau=0.15,
-    lr_actor={0: 2.5e-3, 3000: 1e-3, 12_000: 3e-4, 30_000: 1e-4},
-    lr_critic={0: 2e-3, 12_000: 1e-3},
-    noise="gaussian",
-    noise_sigma={0: 0.65, 3000: 0.4},
-)
-
 # Gymnasium's Pendulum: one copy, rewards from -16 to 0, and 20,000 steps to learn in.
 _PENDULUM = frozendict(
     steps=20_000,
@@ -58,9 +42,6 @@ _PENDULUM = frozendict(
 PRESETS = frozendict(
     {
         "reacher20": preset("DDPG, 20 arms", "ddpg", "sim:Reacher20", rises_by=10, view="reacher"),
-        "reacher20-raw": preset(
-            "DDPG, 20 arms, with no task knowledge", "ddpg", "sim:Reacher20", rises_by=15, **_RAW
-        ),
         "reacher1": preset("DDPG, one arm", "ddpg", "sim:Reacher1", rises_by=20, view="reacher"),
         "reacher20-td3": preset(
             "TD3, 20 arms",

@@ -23,6 +23,10 @@ _COURSE = frozendict(
 )
 
 
+# An agent that stops exploring before its first bananas is lost, and one that dithers finds none.
+_BANANA = frozendict(view="banana", schedules_from_score=1, random_steps=4)
+
+
 def _variant(about: str, **settings: Any) -> Preset:
     return preset(
         f"banana-course with {about}", "dqn", "sim:Banana", rises_by=300, **_COURSE | settings
@@ -36,8 +40,16 @@ PRESETS = frozendict(
             "dqn",
             "sim:Banana",
             rises_by=15,
-            view="banana",
-            schedules_from_score=1,  # an agent that stops exploring before its first banana is lost
+            weight_decay=4e-5,
+            **_BANANA,
+        ),
+        "banana-rainbow": preset(
+            "Rainbow",
+            "rainbow",
+            "sim:Banana",
+            rises_by=40,
+            weight_decay=0,
+            **_BANANA,
         ),
         "banana-course": preset(
             "DQN, the course's usual solution", "dqn", "sim:Banana", rises_by=250, **_COURSE

@@ -47,6 +47,9 @@ PRESETS = frozendict(
         "tennis-ddpg": preset(
             "DDPG, one court, in few episodes", "ddpg", "sim:Tennis", rises_by=600, **_DDPG
         ),
+        "tennis-maddpg": preset(
+            "MADDPG, one court", "maddpg", "sim:Tennis", rises_by=1000, **_DDPG
+        ),
         "tennis-course": preset(
             "PPO, one court, a published course solution",
             "ppo",
