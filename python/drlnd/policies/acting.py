@@ -28,7 +28,7 @@ MOST_CHANGES = 16  # a network that keeps changing is not worth tracing
 
 def predict(network: nn.Module, states: Any) -> np.ndarray:
     """`network(states)` in evaluation mode and with no gradient, from NumPy to NumPy, quickly."""
-    if isinstance(states, Tensor):
+    if type(states) is not np.ndarray and isinstance(states, Tensor):  # the second test is slow
         states = states.detach().cpu()
     states = np.ascontiguousarray(states, np.float32)
     shortcut = _shortcuts.get(network) or _shortcut(network)
@@ -36,6 +36,20 @@ def predict(network: nn.Module, states: Any) -> np.ndarray:
         return shortcut.predict(network, states)
     rows = shortcut.predict(network, states.reshape(-1, states.shape[-1]))
     return rows.reshape(states.shape[:-1] + rows.shape[1:])
+
+
+def recall(network: nn.Module, states: np.ndarray) -> np.ndarray:
+    """`predict` for a network with no weights, which one update asks the same many times."""
+    shortcut = _shortcut(network)
+    shortcut.refresh(network)
+    asked = states.tobytes()
+    for earlier, answer in shortcut.answers:
+        if earlier == asked:
+            return answer.copy()
+    answer = predict(network, states)
+    if shortcut.program:  # and so it has no side effects
+        shortcut.answers = [(asked, answer.copy()), *shortcut.answers[:1]]
+    return answer
 
 
 class Sampler:
@@ -103,6 +117,7 @@ class _Shortcut:
         self.graph: Graph | str | None = None  # or why there can be none
         self.program: Program | None = None
         self.tried = False  # to make a program
+        self.answers: list[tuple[bytes, np.ndarray]] = []  # the last two that `recall` gave
         self.changes += 1
 
     def refresh(self, network: nn.Module) -> None:

@@ -25,6 +25,7 @@ class Code(IntEnum):
 
     LINEAR = auto()  # `inputs` slots from a; b and c are the addresses of the weight and the bias
     LOAD = auto()  # the number at the address a
+    RECTIFY = auto()  # ReLU, on `inputs` slots from a: a layer has many, and each costs a dispatch
     COPY = auto()
     ADD = auto()
     SUBTRACT = auto()
@@ -200,6 +201,9 @@ def run(
                 _linear(slots, instructions[at])
             elif code == Code.LOAD:
                 _store(slots, slot, _spread(_read(a)))
+            elif code == Code.RECTIFY:
+                for unit in range(instructions[at, 5]):
+                    _store(slots, slot + unit, _at_least(_load(slots, a + unit), _spread(0.0)))
             elif code >= Code.LOG:
                 for lane in range(lanes):
                     value = slots[a, lane]

@@ -168,7 +168,7 @@ FORMULAS: frozendict[str, Callable[..., Slots]] = frozendict(
     dropout=lambda x, share, training: {False: x}[training],
     batch_norm=_batch_norm,
     layer_norm=_layer_norm,
-    relu=lambda x: x.clamp(0),
+    relu=lambda x: x.assembler.rectify(x),
     relu6=lambda x: x.clamp(0, 6),
     hardtanh=lambda x, low=-1, high=1: x.clamp(low, high),
     leaky_relu=lambda x, slope=0.01: (x > 0).where(x, slope * x),
@@ -221,6 +221,14 @@ class Assembler:
             it.numbers.numpy() if isinstance(it, Slots) else self._constant(it) for it in operands
         ]
         return self._write(code, np.broadcast_arrays(*numbers))
+
+    def rectify(self, x: Slots) -> Slots:
+        if (x.numbers.flatten().diff() != 1).any():  # they do not stand side by side
+            return x.clamp(0)
+        result = self.allot(x.shape)
+        slots = int(result.numbers.min()), int(x.numbers.min())
+        self.instructions.append(np.array([[Code.RECTIFY, *slots, 0, 0, x.numbers.numel(), 0]]))
+        return result
 
     def _write(self, code: Code, operands: Any) -> Slots:
         result = self.allot(operands[0].shape)

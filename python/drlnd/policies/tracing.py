@@ -1,5 +1,6 @@
 """Recording a network's `forward` as a graph, and making sure that the two agree."""
 
+import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -60,6 +61,19 @@ def undisturbed(network: nn.Module) -> Iterator[None]:
                 buffer.data.copy_(before)  # through `data`, so that autograd sees no change
 
 
+@contextmanager
+def _without_stacks() -> Iterator[None]:
+    """torch notes the whole call stack at each traced operation, which takes half of the time."""
+    before, sys.tracebacklimit = getattr(sys, "tracebacklimit", None), 0
+    try:
+        yield
+    finally:
+        if before is None:
+            del sys.tracebacklimit
+        else:
+            sys.tracebacklimit = before
+
+
 class _NoEscapes(TorchFunctionMode):
     def __torch_function__(
         self, function: Callable, types: Any, arguments: tuple = (), keywords: dict | None = None
@@ -78,7 +92,8 @@ def _record(network: nn.Module, inputs: list[Tensor]) -> Graph:
         return result
 
     # Before dispatch, a layer is still one operation, and the same on every device.
-    traced = make_fx(forward, pre_dispatch=True)(*inputs)
+    with _without_stacks():
+        traced = make_fx(forward, pre_dispatch=True)(*inputs)
     names = {id(it): name for name, it in (*network.named_parameters(), *network.named_buffers())}
     references: dict[fx.Node, dict[str, Any]] = {}
     tensors: dict[str, Tensor] = {}

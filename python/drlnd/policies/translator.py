@@ -10,7 +10,7 @@ from torch.overrides import has_torch_function
 
 from drlnd.learning.agent import BaseAgent, Bounds, checked_bounds
 from drlnd.learning.normaliser import Normaliser
-from drlnd.policies.acting import predict
+from drlnd.policies.acting import recall
 from drlnd.tasks.views import find_view
 
 
@@ -143,4 +143,4 @@ class _ViewFunction(nn.Module):
         )
         if traced or states.requires_grad or not states.is_cpu or states.dtype != torch.float32:
             return self(states)
-        return torch.from_numpy(predict(self, states.numpy()))
+        return torch.from_numpy(recall(self, states.numpy()))
