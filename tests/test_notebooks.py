@@ -124,7 +124,9 @@ def test_a_notebooks_settings_are_the_measured_presets(name, preset, root):
     recipe = drlnd.find_preset(preset)
     names = {"Config": recipe.agent_type().config_type}
     exec(cell.source, names)
-    assert names["config"] == names["Config"](**recipe.settings)
+    kind, sizes = recipe.agent_type(), drlnd.sizes(recipe.env)
+    ours, theirs = (kind(**sizes, config=it).config for it in (names["config"], recipe.config()))
+    assert ours == theirs
 
 
 def test_notebooks_are_kept_with_their_outputs_and_stay_small(root):

@@ -271,9 +271,9 @@ def test_epsilon_decays_once_however_an_ending_is_reported_down_to_its_floor(don
     assert seen == [1, 0.5, 0.25, 0.2]
 
 
-def test_epsilon_waits_for_the_score_that_starts_the_schedules():
+def test_epsilon_falls_only_after_episodes_that_reach_the_schedules_score():
     agent = small_agent(epsilon_decay=0.5, schedules_from_score=1)
-    for reward, epsilon in [(0, 1), (0, 1), (1, 0.5), (0, 0.25)]:
+    for reward, epsilon in [(0, 1), (0, 1), (1, 0.5), (0, 0.5), (2, 0.25)]:
         agent.step(np.ones(3), 0, reward, np.ones(3), True)
         assert agent.epsilon == epsilon
 
@@ -414,7 +414,8 @@ def test_until_its_first_score_it_plays_at_random_and_its_target_rests():
     assert {agent.act(np.ones(3), add_noise=True) for _ in range(30)} == {0, 1}
     wander(agent, 20)
     assert agent.updates and torch.equal(weights_of(agent.qnetwork_target), target)
-    agent.clock_runs = True
+    agent.config = agent.config.replace(schedules_from_score=1)
+    agent.step(np.ones(3), 0, 1e3, np.ones(3), True)
     assert {agent.act(np.ones(3), add_noise=True) for _ in range(30)} == {1}
     wander(agent, 1)
     assert not torch.equal(weights_of(agent.qnetwork_target), target)

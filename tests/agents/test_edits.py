@@ -19,6 +19,7 @@ ON_POLICY = {"hidden_sizes": (8, 8), "rollout_steps": 10, "minibatch_size": 20, 
 AGENTS = {
     "ddpg": ("reacher20", "sim:Reacher2", OFF_POLICY),
     "d4pg": ("reacher20-d4pg", "sim:Reacher2", OFF_POLICY | {"view": None}),
+    "sac": ("reacher20-sac", "sim:Reacher2", OFF_POLICY | {"view": None}),
     "ppo": ("tennis", "sim:Tennis", ON_POLICY | {"view": None}),
     "dqn": ("banana", "sim:Banana2", OFF_POLICY | {"view": None}),
 }
@@ -118,6 +119,10 @@ def test_an_edit_to_built_networks_acts_learns_and_is_saved(algorithm, edit):
     assert torch.equal(weights_of(actor_of(plain)), before)
 
 
+def zeroed(result):
+    return tuple(map(zeroed, result)) if isinstance(result, tuple) else 0 * result
+
+
 @each_agent
 def test_learning_goes_through_each_networks_forward(algorithm, monkeypatch):
     """A `forward` that cuts the gradient leaves its network as it was."""
@@ -129,7 +134,7 @@ def test_learning_goes_through_each_networks_forward(algorithm, monkeypatch):
         kind = next(it for it in type(network).__mro__[::-1] if "_model" in it.__module__)
         forward = kind.forward
         with monkeypatch.context() as patch:
-            patch.setattr(kind, "forward", lambda *given, forward=forward: 0 * forward(*given))
+            patch.setattr(kind, "forward", lambda *given, forward=forward: zeroed(forward(*given)))
             last = [it for it in network.modules() if isinstance(it, nn.Linear)][-1]
             before = last.weight.clone()
             train(algorithm, agent)
@@ -251,6 +256,7 @@ def test_edited_files_train_and_their_checkpoints_play_in_a_process_without_them
             "torch.tanh(self.output(x))",
             "2 * torch.sigmoid(self.output(x + x.square())) - 1",
         ),
+        "sac_model.py": ("torch.tanh(self.mean(x))", "torch.tanh(3 * self.mean(x))"),
         "ppo_model.py": ("nn.ReLU()", "nn.Softplus()"),
         "dqn_model.py": ("return value + advantages -", "return value + advantages.cumsum(1) -"),
     }
@@ -270,7 +276,7 @@ for name, (preset, env, settings) in {AGENTS}.items():
 """
     playing = f"""
 import sys
-sys.modules.update(ddpg_model=None, ppo_model=None, dqn_model=None)  # importing one now fails
+sys.modules.update(ddpg_model=None, sac_model=None, ppo_model=None, dqn_model=None)  # so they fail
 import drlnd, torch
 for name in {list(AGENTS)}:
     states, expected = torch.load(f"{{name}}.pt")

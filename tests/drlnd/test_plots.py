@@ -88,13 +88,13 @@ def test_a_notebook_shows_a_figure_once_with_or_without_pyplot():
     from nbformat.v4 import new_code_cell, new_notebook
 
     cells = [
-        "import sys, types\n"
+        "import pathlib, sys\n"
         "from drlnd.showing.plots import plot_scores\n"
+        "from drlnd.training.run import Run\n"
         "assert not {'matplotlib', 'torch'} & set(sys.modules)\n"
         "import matplotlib\n"
         "style = dict(dict.items(matplotlib.rcParams))\n"
-        "run = types.SimpleNamespace(label='a', scores=[1], target=2, solved_episode=None)\n"
-        "run.conditions = []\n"
+        "run = Run(pathlib.Path('a'), 2, scores=[1])\n"
         "plot_scores(run)",
         "display(plot_scores(run))\n"
         "assert 'matplotlib.pyplot' not in sys.modules\n"

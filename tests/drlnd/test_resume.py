@@ -55,6 +55,8 @@ def assert_same_run(run, expected):
         ("reacher20-td3", {"view": None, "actor_norm": "batch", "critic_norm": "batch"}),
         ("reacher20-d4pg", {"prioritised": True}),
         ("reacher20", {"env": "sim:Tennis4", "view": None}),
+        ("reacher20-sac", {}),
+        ("reacher20", {"agent": "maddpg_agent:Agent", "env": "sim:Tennis4", "view": None}),
     ],
 )
 def test_stopping_and_resuming_equals_an_unbroken_run(preset, changes, tmp_path):

@@ -10,7 +10,7 @@ import pytest
 
 import drlnd
 from drlnd.command_line import main
-from drlnd.command_line.options import read_factors
+from drlnd.command_line.options import read_lists
 from drlnd.showing.plots import running_average
 from drlnd.showing.study_plot import band
 from drlnd.studies import grid, writing
@@ -118,7 +118,7 @@ def test_a_grid_is_every_combination_and_any_change_of_settings_is_another_run()
 def test_command_line_values():
     words = "--tau 1 --vary value-min -1e3 -5 --vary=view None reacher --episodes 2"
     factors = {"value_min": ["-1e3", "-5"], "view": [None, "reacher"]}
-    assert read_factors(words.split()) == (factors, ["--tau", "1", "--episodes", "2"])
+    assert read_lists(words.split(), "--vary") == (factors, ["--tau", "1", "--episodes", "2"])
     assert grid.read_seeds("7-9,1,8") == [7, 8, 9, 1]
 
 

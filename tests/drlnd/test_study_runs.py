@@ -150,6 +150,12 @@ def test_dask_gives_the_same_numbers_though_a_worker_is_killed(local, home, tmp_
             client.wait_for_workers(2, timeout=120)
         study = run_study(tmp_path / "study", scheduler=address)
         assert sorted(worker.poll() is None for worker in workers) == [False, True]
+        search = {"trials": 2, "episodes": 1, "seeds": [0], "fresh_seeds": [5], "progress": False}
+        tuning = drlnd.tune(
+            "pendulum-ddpg", ["tau"], scheduler=address, out=tmp_path / "t", **search
+        )
+        assert [len(trial.scores) for trial in tuning.trials] == [1, 1]
+        assert [len(run.scores) for run in tuning.rerun.outcomes.values()] == [1]
     assert len(begun(home)) > 4 * 2
     for name in ("scores.csv", "table.csv", "study.json"):
         assert (study.folder / name).read_bytes() == (local[0].folder / name).read_bytes()

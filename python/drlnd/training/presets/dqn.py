@@ -24,8 +24,8 @@ _COURSE = frozendict(
 
 
 # An agent that stops exploring before its first bananas is lost, and one that dithers finds none.
-# With a quicker target, estimates can run away before rewards come often enough to hold them down.
-_BANANA = frozendict(view="banana", schedules_from_score=1, random_steps=4, tau=0.07)
+# Replay by priority favours the rare rewards, and unless that is fully undone, estimates run away.
+_BANANA = frozendict(view="banana", schedules_from_score=1, random_steps=4, priority_beta=1)
 
 
 def _variant(about: str, **settings: Any) -> Preset:
