@@ -16,7 +16,7 @@ BAD = [
     ("reacher20", {"noise_sigma": 0, "view": None}, "noise_sigma is"),
     ("reacher20", {"learning_starts": 1_000_000}, "No update"),
     ("reacher20-ppo", {"learning_rate": 1e-6}, "learning_rate is"),
-    ("reacher20-ppo", {"initial_deviation": 50}, "initial_deviation is"),
+    ("reacher20-ppo", {"max_gradient_norm": 1e-9}, "max_gradient_norm is"),
     ("banana", {"weight_decay": 0.1}, "weight_decay is"),
     ("banana", {"epsilon_end": 1}, "epsilon_end is"),
 ]

@@ -1,6 +1,6 @@
 """Whole training runs against the clock: drlnd, Stable-Baselines3 and SBX.
 
-    python -m venv PEERS
+    python3.14 -m venv PEERS
     PEERS/bin/pip install -r benchmarks/peers/requirements.txt
     python benchmarks/speed.py PEERS/bin/python
     python benchmarks/speed.py PEERS/bin/python --races tennis --seeds 1000 --json speed.json
@@ -103,7 +103,7 @@ class Track:
     def __init__(self, preset: str, peers_python: str) -> None:
         self.preset, self.python, self.window = preset, peers_python, RACES[preset].window
         self.recipe = recipe = drlnd.find_preset(preset)
-        self.config = recipe.agent_type().config_type(**recipe.settings)
+        self.config = recipe.agent_type()(**drlnd.sizes(recipe.env), config=recipe.config()).config
         self.simulator = str(recipe.env).removeprefix("sim:")
         simulator = unitysim.make(self.simulator)
         self.task: Task = drlnd.TASKS[type(simulator).__name__]

@@ -37,7 +37,7 @@ class MirroredReplay(NStepReplayBuffer):
     def __init__(self, *arguments: Any, view: View, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         # The mirror is for raw observations, and features are stored, so find what it does to them.
-        states = np.random.default_rng(0).random((4 * view.feature_size, view.state_size), "f")
+        states = np.random.default_rng(0).random((4 * view.state_size, view.state_size), "f")
         images = np.ascontiguousarray(states[:, view.mirror.order] * view.mirror.signs)
         features, mirrored = view.features(states), view.features(images)
         self.reflection = np.linalg.lstsq(features, mirrored)[0].round()
@@ -55,7 +55,7 @@ class MirroredReplay(NStepReplayBuffer):
 
 def normalised(coach: Coach, rewards: bool = False) -> VecEnv:
     settings = coach.settings
-    observations = settings["normalise"] and not settings["view"]
+    observations = settings["normalise"] is not False and not settings["view"]
     if not (observations or rewards):
         return coach.env
     return VecNormalize(

@@ -9,7 +9,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 import unitysim
 from drlnd.tasks.task import TASKS
-from drlnd.tasks.views import find_view
+from peers.views import numpy_view
 
 
 class SimulatorEnv(VecEnv):
@@ -19,9 +19,9 @@ class SimulatorEnv(VecEnv):
 
     def __init__(self, name: str, seed: int, view: str | None, reward_scale: float = 1) -> None:
         self.simulator = unitysim.make(name, seed)
-        self.view, self.reward_scale = find_view(view) if view else None, reward_scale
+        self.view, self.reward_scale = numpy_view(view) if view else None, reward_scale
         brain, rows = self.simulator.brain, self.simulator.agents
-        size = self.view.feature_size if self.view else brain.observation_size * brain.stack
+        size = self.features(np.ones((1, brain.observation_size * brain.stack), "f")).shape[1]
         choices = brain.action_size
         actions = spaces.Discrete(choices) if brain.discrete else spaces.Box(-1, 1, (choices,))
         super().__init__(rows, spaces.Box(-np.inf, np.inf, (size,)), actions)

@@ -91,7 +91,9 @@ def test_curves_of_unequal_length():
 
 def test_each_factor_has_a_panel_with_the_base_in_it(study):
     panels = drlnd.plot_study(study, study).axes
-    assert [axes.get_title() for axes in panels] == ["banana: tau", "banana: name"] * 2
+    stopped = "\nStopped, or still running, after 8 of 9 runs"
+    titles = [f"banana: tau{stopped}", f"banana: name{stopped}"]
+    assert [axes.get_title() for axes in panels] == titles * 2
     names = [[text.get_text() for text in axes.get_legend().get_texts()] for axes in panels[:2]]
     assert names == [["-1e-05, 2 of 3 failed", "0.1 (base)"], ["None (base)", NAME]]
     dashed = [line for line in panels[1].lines if line.get_linestyle() == "--"]

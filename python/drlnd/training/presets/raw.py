@@ -36,9 +36,8 @@ PRESETS = frozendict(
             tau=0.02,
             update_every=4,
             learning_rate={0: 1.5e-3, 45_000: 4e-4},
-            weight_decay=4e-5,
-            epsilon_decay=0.88,
-            random_steps=4,
+            weight_decay=3e-4,
+            epsilon_decay=0.8,
         ),
         "tennis-raw": preset(
             "SAC, one court",
