@@ -28,11 +28,11 @@ from drlnd.settings import Count, LayerSizes, NonNegative, Positive, Share
 
 
 class Config(OffPolicyConfig):
-    """The defaults are tuned for Reacher's 20 arms. Replay settings are in `OffPolicyConfig`."""
+    """The defaults suit no task in particular. Replay settings are in `OffPolicyConfig`."""
 
     schedules_from_score: float | Literal["auto"] | None = "auto"
     """Schedules wait at step 0 until an episode scores this. "auto": 30 in Reacher, else None."""
-    update_every: PeriodSchedule = {0: 4, 1000: 12, 6000: 80, 15_000: 400}
+    update_every: PeriodSchedule = {10_000: 4, 50_000: 40}
     """Steps between rounds of learning (a schedule). A step moves all arms."""
     hidden_sizes: LayerSizes = (64, 64)
     """The hidden layers of both networks."""
@@ -42,11 +42,11 @@ class Config(OffPolicyConfig):
     """The same for the critic."""
     action_joins_after: Annotated[int, Field(ge=0, le=1)] = 0
     """Layers of the critic that see the state alone: 0, or 1 as in the paper."""
-    lr_actor: PositiveSchedule = {0: 2.5e-3, 1000: 1.5e-3, 8000: 4e-4, 30_000: 1e-4}
+    lr_actor: PositiveSchedule = {10_000: 1e-3, 50_000: 2e-4}
     """The actor's learning rate (a schedule)."""
-    lr_critic: PositiveSchedule = {0: 3e-3, 6000: 1e-3}
+    lr_critic: PositiveSchedule = 2e-3
     """The critic's learning rate (a schedule)."""
-    tau: ShareSchedule = 0.25
+    tau: ShareSchedule = 0.1
     """How far the targets move towards the trained networks at each actor update (a schedule)."""
     weight_decay: NonNegative = 0.0
     """The L2 penalty on the critic's weights."""
@@ -56,7 +56,7 @@ class Config(OffPolicyConfig):
     """Keeps the actor's output before tanh small, where tanh still has a slope."""
     noise: Literal["ou", "gaussian"] = "ou"
     """Ornstein-Uhlenbeck noise, which lingers from step to step, or independent draws."""
-    noise_sigma: NonNegativeSchedule = {0: 0.7, 2000: 0.3}
+    noise_sigma: NonNegativeSchedule = {0: 0.5, 20_000: 0.2}
     """The size of each draw, with actions from -1 to 1 (a schedule)."""
     noise_theta: Share = 0.8
     """The share of Ornstein-Uhlenbeck noise that fades at each step."""

@@ -23,8 +23,10 @@ from drlnd.settings import Count, LayerSize, LayerSizes, NonNegative, Positive, 
 
 
 class Config(OffPolicyConfig):
-    """The defaults are tuned for Banana. More replay settings are in `OffPolicyConfig`."""
+    """The defaults suit no task in particular. More replay settings are in `OffPolicyConfig`."""
 
+    normalise: bool | None = False
+    """Standardise observations. That blows up a flag that is seldom set, as Banana's are."""
     schedules_from_score: float | None = None
     """If set, schedules and epsilon move on only while episodes score at least this."""
     gamma: Share = 0.975
@@ -33,21 +35,21 @@ class Config(OffPolicyConfig):
     """Steps of real reward in a target before the network's estimate takes over."""
     reward_scale: Positive = 1.0
     """Rewards are multiplied by this for learning. Scores stay as they are."""
-    update_every: PeriodSchedule = {1200: 4, 5000: 16, 12_000: 60, 20_000: 120}
+    update_every: PeriodSchedule = 4
     """Steps between updates (a schedule)."""
     hidden_sizes: LayerSizes = (32, 32)
     """The network's hidden layers."""
-    learning_rate: PositiveSchedule = {1200: 4e-3, 5000: 2e-3, 30_000: 4e-4}
+    learning_rate: PositiveSchedule = 1e-3
     """A schedule."""
-    weight_decay: NonNegative = 1e-4
+    weight_decay: NonNegative = 5e-4
     """The L2 penalty on its weights. It keeps the first few rewards from being learnt by heart."""
-    tau: ShareSchedule = 0.15
+    tau: ShareSchedule = 0.08
     """How far the target moves towards the trained network (a schedule). 1 copies it."""
     target_every: Count = 1
     """Updates between those moves."""
     epsilon_start: Share = 1.0
     """The share of random actions in the first episode."""
-    epsilon_decay: Share = 0.3
+    epsilon_decay: Share = 0.8
     """It is multiplied by this after each episode."""
     epsilon_end: Share = 0.02
     """It never falls below this."""

@@ -4,6 +4,7 @@ A2C (Mnih et al., 2016) and MAPPO's centralised critic (Yu et al., 2022) are opt
 is a number, or `{step: value}` points joined by straight lines.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -138,13 +139,17 @@ class Agent(BaseAgent[Config]):
             return
         with torch_threads(config.threads):
             lesson = self.appraise(rollout).pick(seen, critic.team_size)
-            size = len(lesson.states) if config.a2c else config.minibatch_size
             for _ in range(int(epochs)):
-                for minibatch in lesson.minibatches(size, self.random, critic.team_size):
+                for minibatch in self.minibatches(lesson):
                     self.updates += 1
                     self.learn(minibatch)
             # Only now: the policy that is judged must see a rollout as the one that played it did.
             self.translator.observe(rollout.states.reshape(-1, self.state_size))
+
+    def minibatches(self, lesson: Lesson) -> Iterable[Lesson]:
+        """One epoch."""
+        size = len(lesson.states) if self.config.a2c else self.config.minibatch_size
+        return lesson.minibatches(size, self.random, self.critic_local.team_size)
 
     @torch.no_grad()
     def appraise(self, rollout: Rollout) -> Lesson:
@@ -166,12 +171,15 @@ class Agent(BaseAgent[Config]):
             log_probabilities, _ = self.judge(states, samples)
         return Lesson(states, samples, log_probabilities, advantages, returns)
 
+    def standardised(self, advantages: Tensor) -> Tensor:
+        deviation, mean = torch.std_mean(advantages, correction=0)
+        return (advantages - mean) / (deviation + 1e-8)
+
     def learn(self, batch: Lesson) -> None:
         """One update. A rollout's first has ratios of 1, and so is A2C's plain policy gradient."""
         config, clip = self.config, self.now(self.config.clip)
         self.follow_schedule(self.optimizer, config.learning_rate)
-        deviation, mean = torch.std_mean(batch.advantages, correction=0)
-        advantages = (batch.advantages - mean) / (deviation + 1e-8)
+        advantages = self.standardised(batch.advantages)
 
         log_probabilities, entropy = self.judge(batch.states, batch.samples)
         log_ratios = log_probabilities - batch.log_probabilities

@@ -17,10 +17,10 @@ from drlnd import BaseAgent, Translator, predict
 from drlnd.learning import networks
 from drlnd.learning.experience import Batch
 from drlnd.learning.off_policy import OffPolicyConfig, Pace, Steps, replay_buffer
-from drlnd.learning.schedule import PositiveSchedule, ShareSchedule
+from drlnd.learning.schedule import PeriodSchedule, PositiveSchedule, ShareSchedule
 from drlnd.learning.threads import torch_threads
 from drlnd.policies.acting import Sampler
-from drlnd.settings import LayerSizes, Positive, Share
+from drlnd.settings import LayerSizes, NonNegative, Positive, Share
 from sac_model import Actor
 
 
@@ -31,8 +31,8 @@ class Config(OffPolicyConfig):
     """The discount: how much a reward one step later is worth."""
     n_step: Steps = 2
     """Steps of real reward in a target before the network's estimate takes over."""
-    reward_scale: Positive = 10.0
-    """Rewards are multiplied by this for learning. Scores stay as they are."""
+    update_every: PeriodSchedule = {20_000: 4, 60_000: 20}
+    """Steps between rounds of learning (a schedule). A step moves all agents."""
     hidden_sizes: LayerSizes = (64, 64)
     """The hidden layers of all three networks."""
     critic_norm: Norm | None = "layer"
@@ -41,6 +41,8 @@ class Config(OffPolicyConfig):
     """Of the actor, the critics and the temperature (a schedule)."""
     tau: ShareSchedule = 0.05
     """How far the target critics move towards the trained ones at each update (a schedule)."""
+    weight_decay: NonNegative = 0.0
+    """The L2 penalty on the critics' weights."""
     initial_temperature: Positive = 0.05
     """Where alpha starts, in scaled rewards."""
     target_entropy: float = -1.0
@@ -69,7 +71,9 @@ class Agent(BaseAgent[Config]):
         actor = [*self.actor_local.parameters(), self.log_temperature]
         rate = self.now(config.learning_rate)
         self.actor_optimizer = optim.Adam(actor, rate, fused=True)
-        self.critic_optimizer = optim.Adam(self.critic_local.parameters(), rate, fused=True)
+        self.critic_optimizer = optim.Adam(
+            self.critic_local.parameters(), rate, weight_decay=config.weight_decay, fused=True
+        )
         self.memory, self.pace, self.sampler = replay_buffer(self), Pace(), Sampler()
 
     def reset(self) -> None:

@@ -16,8 +16,12 @@ BANANA = {"max_episodes": 700}  # each run stops when it is solved
 # Each study's preset, what it varies (one setting at a time), and what it fixes.
 STUDIES = {
     "vanilla": ("banana-course", {"epsilon_start": [0.5], "epsilon_end": [0.5]}, BANANA),
-    # The target is copied. An update comes every 4 steps, so these are 4, 16 and 32 steps.
-    "double": ("banana-double", {"target_every": [1, 4, 8]}, BANANA | {"tau": 1}),
+    # The author's "tau" is how often the agent learns, and so how often its target moves.
+    "double": (
+        "banana-double",
+        {"update_every": [4, 16, 32]},
+        {"episodes": 490, "hidden_sizes": (80, 80)},
+    ),
     "dueling": ("banana-dueling", {"stream_size": [None, 32]}, BANANA),
     "prioritised": (
         "banana-prioritised",

@@ -65,7 +65,7 @@ def normalised(coach: Coach, rewards: bool = False) -> VecEnv:
 
 def pace(coach: Coach, bundle: int) -> tuple[TrainFreq, int]:
     """The steps and the updates of the next round: ours, `bundle` or more updates at a time."""
-    ratio = coach.settings["updates_per_transition"]
+    ratio = coach.now("updates_per_transition")
     period = 1 / (ratio * coach.env.num_envs) if ratio else math.ceil(coach.now("update_every"))
     updates = max(bundle, round(1 / period))
     return TrainFreq(max(1, round(updates * period)), TrainFrequencyUnit.STEP), updates

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from drlnd.learning.agent import BaseAgent, BaseConfig
 from drlnd.learning.prioritised_replay import PrioritisedReplay
 from drlnd.learning.replay import ReplayBuffer
-from drlnd.learning.schedule import PeriodSchedule, ShareSchedule
+from drlnd.learning.schedule import PeriodSchedule, RatioSchedule, ShareSchedule
 from drlnd.settings import BatchSize, Count, Positive, Share, Whole
 from drlnd.stateful import Stateful
 
@@ -18,11 +18,11 @@ Steps = Annotated[int, Field(ge=1, le=1000)]
 class OffPolicyConfig(BaseConfig):
     """How experience is kept and replayed."""
 
-    gamma: Share = 0.9
+    gamma: Share = 0.95
     """The discount: how much a reward one step later is worth."""
     n_step: Steps = 3
     """Steps of real reward in a target before the network's estimate takes over."""
-    reward_scale: Positive = 50.0
+    reward_scale: Positive = 10.0
     """Rewards are multiplied by this for learning. Scores stay as they are."""
     buffer_size: Count = 100_000
     """Transitions kept for replay, of all agents together."""
@@ -32,8 +32,8 @@ class OffPolicyConfig(BaseConfig):
     """Transitions gathered before the first update; at least one batch in any case."""
     update_every: PeriodSchedule = 4
     """Steps between rounds of learning (a schedule). A step moves all agents."""
-    updates_per_transition: Annotated[float, Field(gt=0, le=1000)] | None = None
-    """Rounds keep to this ratio, however many agents there are. None: one update a round."""
+    updates_per_transition: RatioSchedule | None = None
+    """Rounds keep to this ratio for any number of agents (a schedule). None: one update each."""
     prioritised: bool = False
     """Replay transitions with large errors more often."""
     priority_alpha: Share = 0.6
@@ -83,7 +83,7 @@ class Pace(Stateful):
         self.waited += 1
         if self.waited < agent.now(config.update_every):
             return 0
-        ratio = config.updates_per_transition
+        ratio = config.updates_per_transition and agent.now(config.updates_per_transition)
         self.owed += ratio * self.waited * agent.num_agents if ratio else 1
         due = math.floor(self.owed + 1e-9)
         self.waited, self.owed = 0, self.owed - due

@@ -2,6 +2,18 @@
 
 from drlnd.training.presets.preset import preset
 
+# The goal is only some ten steps away. Once an episode has scored 30, little is left to learn.
+_REACHER = frozendict(
+    view="reacher",
+    gamma=0.9,
+    reward_scale=50,
+    tau=0.25,
+    update_every={0: 4, 1000: 12, 6000: 80, 15_000: 400},
+    lr_actor={0: 2.5e-3, 1000: 1.5e-3, 8000: 4e-4, 30_000: 1e-4},
+    lr_critic={0: 3e-3, 6000: 1e-3},
+    noise_sigma={0: 0.7, 2000: 0.3},
+)
+
 # DDPG as the course's solutions have it, on raw observations.
 _COURSE_DDPG = frozendict(
     normalise=False,
@@ -41,21 +53,19 @@ _PENDULUM = frozendict(
 
 PRESETS = frozendict(
     {
-        "reacher20": preset("DDPG, 20 arms", "ddpg", "sim:Reacher20", rises_by=10, view="reacher"),
-        "reacher1": preset("DDPG, one arm", "ddpg", "sim:Reacher1", rises_by=20, view="reacher"),
+        "reacher20": preset("DDPG, 20 arms", "ddpg", "sim:Reacher20", rises_by=10, **_REACHER),
+        "reacher1": preset("DDPG, one arm", "ddpg", "sim:Reacher1", rises_by=20, **_REACHER),
         "reacher20-td3": preset(
             "TD3, 20 arms",
             "ddpg",
             "sim:Reacher20",
             rises_by=10,
-            view="reacher",
             twin_critics=True,
             actor_every=2,
             target_noise=0.1,
+            **_REACHER,
         ),
-        "reacher20-d4pg": preset(
-            "D4PG, 20 arms", "d4pg", "sim:Reacher20", rises_by=10, view="reacher"
-        ),
+        "reacher20-d4pg": preset("D4PG, 20 arms", "d4pg", "sim:Reacher20", rises_by=10, **_REACHER),
         "reacher20-course": preset(
             "DDPG, 20 arms, a published course solution",
             "ddpg",
@@ -65,7 +75,7 @@ PRESETS = frozendict(
         ),
         "reacher1-batchnorm": preset(
             "DDPG with batch norm, one arm, a published course solution",
-            "ddpg",
+            "published_ddpg",
             "sim:Reacher1",
             rises_by=200,
             **_COURSE_DDPG

@@ -25,7 +25,16 @@ _COURSE = frozendict(
 
 # An agent that stops exploring before its first bananas is lost, and one that dithers finds none.
 # Replay by priority favours the rare rewards, and unless that is fully undone, estimates run away.
-_BANANA = frozendict(view="banana", schedules_from_score=1, random_steps=4, priority_beta=1)
+_BANANA = frozendict(
+    view="banana",
+    schedules_from_score=1,
+    random_steps=4,
+    priority_beta=1,
+    tau=0.15,
+    epsilon_decay=0.3,
+    update_every={1200: 4, 5000: 16, 12_000: 60, 20_000: 120},
+    learning_rate={1200: 4e-3, 5000: 2e-3, 30_000: 4e-4},
+)
 
 
 def _variant(about: str, **settings: Any) -> Preset:
@@ -68,6 +77,7 @@ PRESETS = frozendict(
             "gym:CartPole-v1",
             rises_by=200,
             steps=50_000,
+            normalise=None,
             hidden_sizes=(64, 64),
             batch_size=96,
             gamma=0.99,

@@ -23,6 +23,7 @@ PRESETS = frozendict(
             rises_by=60,
             steps=20_000,
             reward_scale=0.1,
+            update_every=4,
             learning_rate={0: 3e-3, 20_000: 3e-4},
         ),
     }

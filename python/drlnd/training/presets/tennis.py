@@ -33,6 +33,9 @@ _DDPG = frozendict(
     noise_sigma={0: 0.15, 3000: 0.03},
 )
 
+# Each actor learns from half of the experience, so it explores more, under a more careful critic.
+_MADDPG = frozendict(twin_critics=True, weight_decay=1e-4, noise_sigma={0: 0.3, 3000: 0.03})
+
 PRESETS = frozendict(
     {
         "tennis": preset("PPO, 16 courts", "ppo", "sim:Tennis16", rises_by=400, **_PPO),
@@ -48,23 +51,25 @@ PRESETS = frozendict(
             "DDPG, one court, in few episodes", "ddpg", "sim:Tennis", rises_by=600, **_DDPG
         ),
         "tennis-maddpg": preset(
-            "MADDPG, one court", "maddpg", "sim:Tennis", rises_by=1000, **_DDPG
+            "MADDPG, one court", "maddpg", "sim:Tennis", rises_by=1000, **_DDPG | _MADDPG
         ),
         "tennis-course": preset(
             "PPO, one court, a published course solution",
-            "ppo",
+            "published_ppo",
             "sim:Tennis",
             rises_by=10000,
             normalise=False,
             scale_rewards=False,
-            hidden_sizes=(512, 512),
+            hidden_sizes=(512,),
             initial_deviation=1.0,
-            rollout_steps=1000,
+            rollout_steps=2000,
             epochs=10,
             minibatch_size=200,
             gamma=0.97,
             gae_lambda=0.95,
             learning_rate=1e-4,
+            entropy_bonus=1e-3,
+            max_gradient_norm=None,
         ),
     }
 )
