@@ -14,7 +14,10 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="torch see
         ("reacher20", {}),
         ("reacher20-td3", {"view": None, "actor_norm": "batch", "critic_norm": "batch"}),
         ("reacher20-d4pg", {"prioritised": True}),
+        ("reacher20-sac", {}),
         ("reacher20-ppo", {}),
+        ("tennis-maddpg", {"target_noise": 0.1}),
+        ("banana-rainbow", {}),
         ("banana", {"noisy": True, "prioritised": True}),
     ],
 )
@@ -30,7 +33,7 @@ def test_a_run_on_the_gpu_resumes_exactly_and_plays_on_the_cpu(preset, changes, 
     assert resumed.scores == unbroken.scores
 
     path = resumed.folder / "checkpoint_actor.pth"
-    assert not torch.load(path)["hidden.fc1.weight"].is_cuda
-    states = np.random.default_rng(0).standard_normal((5, resumed.agent.state_size), np.float32)
+    assert not any(torch.is_tensor(it) and it.is_cuda for it in torch.load(path).values())
+    states = np.random.default_rng(0).standard_normal((6, resumed.agent.state_size), np.float32)
     on_gpu = resumed.agent.act(states, add_noise=False)
     assert drlnd.load_policy(path).act(states) == pytest.approx(on_gpu, abs=1e-3)

@@ -51,7 +51,9 @@ class Counting(gymnasium.Env):
 
 
 def counting_agent():
-    return Agent(1, 1, action_bounds=(3, 5), config=Config(**QUICK, n_step=1))
+    return Agent(
+        1, 1, action_bounds=(3, 5), config=Config(**QUICK, n_step=1, gamma=0.9, noise_sigma=1)
+    )
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,8 @@ def test_old_weights_do_not_load_into_another_activation(old):
 def test_a_study_opens_and_goes_on_from_its_runs(old, capsys):
     before = drlnd.load_study(old / "study").outcomes
     options = {"seeds": [0, 1], "episodes": 2, "out": old / "study", "workers": 1}
-    options |= {"random_steps": 1, "weight_decay": 1e-4, "priority_beta": 0.5}  # as the preset was
+    # The preset as it then was.
+    options |= {"random_steps": 1, "weight_decay": 1e-4, "priority_beta": 0.5, "normalise": None}
     after = drlnd.study("banana", {"gamma": [0.9, 0.95]}, **options).outcomes
     assert "2 of 4 runs are already in" in capsys.readouterr().out
     assert len(after) == 4 and all(after[key] == before[key] for key in before)

@@ -8,6 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+lazy import torch
+
 from drlnd.training.callbacks import Callback
 from drlnd.training.folder import SUMMARY
 from drlnd.training.recipe import Recipe
@@ -25,7 +27,9 @@ _ONE_RUN = threading.Lock()
 
 
 def warm_up() -> None:
+    """loky takes whatever memory a worker gains after this for a leak."""
     import_module("drlnd.training.starting")
+    torch.optim.Adam([torch.zeros(1)])  # the first optimiser imports another 200 MB
 
 
 def explain(error: BaseException) -> str:

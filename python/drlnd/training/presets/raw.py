@@ -35,6 +35,7 @@ PRESETS = frozendict(
             "sim:Reacher1",
             rises_by=40,
             updates_per_transition={0: 0.5, 10_000: 0.2, 30_000: 0.03},
+            weight_decay=3e-4,
             **_REACHER,
         ),
         "banana-raw": preset(
