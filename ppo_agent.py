@@ -24,23 +24,23 @@ from ppo_model import Activation, Actor, Critic
 
 
 class Config(BaseConfig):
-    """The defaults are tuned for Reacher's 20 arms, with `view="reacher"`."""
+    """The defaults suit no task in particular."""
 
     hidden_sizes: LayerSizes = (64, 64)
     """The hidden layers of both networks."""
     activation: Activation = "relu"
     """What follows each of them: "relu" or "tanh"."""
-    initial_deviation: Positive = 0.5
+    initial_deviation: Positive = 1.0
     """Where the Gaussian's trainable standard deviation starts, with actions from -1 to 1."""
-    rollout_steps: Count = 64
+    rollout_steps: Count = 128
     """Steps between rounds of learning. A step moves all agents."""
     epochs: PositiveSchedule = 4
     """Passes over each rollout (a schedule). 0.25 is one pass over every fourth rollout."""
     minibatch_size: BatchSize = 320
     """Transitions in one update, roughly: a rollout is split into equal parts."""
-    gamma: Share = 0.9
+    gamma: Share = 0.95
     """The discount: how much a reward one step later is worth."""
-    gae_lambda: Share = 0.8
+    gae_lambda: Share = 0.9
     """From 0, where advantages trust the critic, to 1, where they trust only real rewards."""
     scale_rewards: bool = True
     """The critic learns values divided by the return's deviation. Scores stay as they are."""
@@ -50,7 +50,7 @@ class Config(BaseConfig):
     """The weight of the policy's entropy, which keeps it exploring (a schedule)."""
     value_weight: Positive = 0.5
     """The weight of the critic's squared error."""
-    learning_rate: PositiveSchedule = 2e-3
+    learning_rate: PositiveSchedule = 1e-3
     """Of both networks (a schedule)."""
     max_gradient_norm: Positive | None = 0.5
     """A longer gradient, of both networks together, is shortened to this."""

@@ -3,7 +3,9 @@
 from drlnd.training.presets.preset import preset
 
 # Once an episode has scored 30, little is left to learn, and the rest of the run learns little.
-_REACHER = frozendict({"view": "reacher", "activation": "tanh", "schedules_from_score": 30})
+_REACHER = frozendict(
+    view="reacher", activation="tanh", schedules_from_score=30, initial_deviation=0.5, gamma=0.9
+)
 
 PRESETS = frozendict(
     {
@@ -12,6 +14,8 @@ PRESETS = frozendict(
             "ppo",
             "sim:Reacher20",
             rises_by=10,
+            rollout_steps=64,
+            gae_lambda=0.8,
             epochs={0: 4, 1000: 1 / 16},
             learning_rate={0: 2e-3, 2000: 3e-4},
             **_REACHER,
@@ -51,7 +55,9 @@ PRESETS = frozendict(
             rises_by=300,
             steps=12_500,
             activation="tanh",
+            rollout_steps=64,
             gamma=0.98,
+            gae_lambda=0.8,
             minibatch_size=256,
             learning_rate={0: 2e-3, 12_500: 1e-5},
         ),
@@ -62,6 +68,7 @@ PRESETS = frozendict(
             rises_by=300,
             steps=12_500,
             rollout_steps=128,
+            initial_deviation=0.5,
             epochs=8,
             minibatch_size=256,
             gamma=0.95,
