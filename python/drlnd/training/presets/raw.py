@@ -1,4 +1,4 @@
-"""With no task knowledge, in few episodes: an update at nearly every step until it has learnt."""
+"""With no task knowledge, in few episodes. They pay for that with many updates."""
 
 from drlnd.training.presets.preset import preset
 
@@ -53,18 +53,6 @@ PRESETS = frozendict(
             weight_decay=8e-4,
             epsilon_decay=0.7,
         ),
-        "tennis-raw": preset(
-            "SAC, one court",
-            "sac",
-            "sim:Tennis",
-            rises_by=1000,
-            schedules_from_score=0.8,
-            gamma=0.99,
-            n_step=12,
-            batch_size=128,
-            weight_decay=1e-3,
-            target_entropy=-2,
-            update_every={0: 2, 4000: 4, 12_000: 8},
-        ),
+        "tennis-raw": preset("SAC, one court", "sac", "sim:Tennis", rises_by=1000),
     }
 )
