@@ -21,6 +21,7 @@ lazy from drlnd.training.loop import Training
 
 STEPS_BETWEEN_LOOKS = 1000  # at the clock, within an episode
 REFRESH_SECONDS = 0.5
+LONGEST_PAUSE = 2  # seconds; or one refresh that a busy machine held up would freeze the curve
 MOST_OVERHEAD = 0.02  # refreshing slows down before it takes more of the run's time than this
 FORECAST_EPISODES = 20_000
 # The first episodes say little of the pace: code is still being loaded, and agents learn most.
@@ -81,7 +82,8 @@ class Progress:
             self._steps_per_second = (steps - earlier_steps) / (now - since)
         if now >= self._next_refresh:
             self._refresh(steps)
-            self._next_refresh = now + max(REFRESH_SECONDS, (monotonic() - now) / MOST_OVERHEAD)
+            pause = max(REFRESH_SECONDS, (monotonic() - now) / MOST_OVERHEAD)
+            self._next_refresh = now + min(pause, LONGEST_PAUSE)
 
     def close(self) -> None:
         self._warn()
