@@ -130,13 +130,13 @@ def load_study(folder: str | Path) -> Study:
 
 
 def read_plan(folder: Path) -> Plan:
-    return _read(Plan, folder / PLAN)
+    return read_record(Plan, folder / PLAN)
 
 
 def gather(folder: Path, plan: Plan) -> Study:
     """The runs in a folder that belong to a plan."""
     outcomes = {
-        (variant.key, seed): _read(Outcome, path)
+        (variant.key, seed): read_record(Outcome, path)
         for variant in plan.variants
         for seed in plan.seeds
         if (path := run_file(folder, variant, seed)).is_file()
@@ -144,7 +144,7 @@ def gather(folder: Path, plan: Plan) -> Study:
     return Study(folder, plan, outcomes)
 
 
-def _read[Record: Settings](kind: type[Record], path: Path) -> Record:
+def read_record[Record: Settings](kind: type[Record], path: Path) -> Record:
     fields = read_json(path, MAX_FILE_BYTES)
     try:
         return kind(**fields)

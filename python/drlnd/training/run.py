@@ -24,6 +24,12 @@ def in_episodes(scores: list[float]) -> str:
     return "1 episode" if len(scores) == 1 else f"{len(scores)} episodes"
 
 
+def first_at(target: float | None, scores: list[float]) -> int | None:
+    """The number of the first episode that scored the target."""
+    target = math.inf if target is None else target
+    return next((number for number, it in enumerate(scores, 1) if it >= target), None)
+
+
 class Stored(Settings):
     """What is read back from summary.json. The rest of it follows from the scores."""
 
@@ -73,8 +79,7 @@ class Run:
 
     @property
     def first_at_target(self) -> int | None:
-        target = math.inf if self.target is None else self.target
-        return next((number for number, it in enumerate(self.scores, 1) if it >= target), None)
+        return first_at(self.target, self.scores)
 
     @property
     def label(self) -> str:

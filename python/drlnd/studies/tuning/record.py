@@ -9,10 +9,11 @@ from typing import Any, Literal
 
 from drlnd.settings import Settings, as_typed
 from drlnd.studies.intervals import SMOOTHING
-from drlnd.studies.results import MAX_FILE_BYTES, Outcome, Study
+from drlnd.studies.results import Outcome, Study, read_record
 from drlnd.studies.tuning.ranges import Range
 from drlnd.tables import as_html, as_text
-from drlnd.training.stored_json import RUN_VERSION, read_json, write_json
+from drlnd.training.run import first_at
+from drlnd.training.stored_json import RUN_VERSION, write_json
 
 RECORD = "tuning.json"
 
@@ -51,13 +52,7 @@ class Record(Settings):
 
     @classmethod
     def read(cls, folder: Path) -> Record | None:
-        if not (path := folder / RECORD).is_file():
-            return None
-        fields = read_json(path, MAX_FILE_BYTES)
-        try:
-            return cls(**fields)
-        except ValueError as error:
-            raise ValueError(f"{path} is not as drlnd wrote it: {error!s:.200}") from None
+        return read_record(cls, path) if (path := folder / RECORD).is_file() else None
 
 
 def mean_score(run: Outcome, episodes: int) -> float:
@@ -120,7 +115,6 @@ class Tuning:
     def _row(self, run: Outcome) -> list[str]:
         if run.failed or not run.scores:
             return [str(run.seed), run.cause or "no episode", "", ""]
-        target = math.inf if run.target is None else run.target
-        first = next((number for number, it in enumerate(run.scores, 1) if it >= target), "")
+        first = first_at(run.target, run.scores) or ""
         mean = f"{mean_score(run, self.search.episodes):.4g}"
         return [str(run.seed), mean, str(first), str(run.solved_episode or "")]
