@@ -1,15 +1,15 @@
-"""`tennis-course`, scored as its author scored it.
+"""`tennis-course`, played and scored as its author did.
 
     python benchmarks/tennis_course.py 1000 1001 1002
 
-After each rollout one episode is played without noise, and scored as the mean of both rackets. The
-run ends when the last 100 of those average over 0.5.
+A rollout starts with a reset, and then steps on from one episode into the next. After it, one
+episode is played without noise on the same court, and scored as the mean of both rackets. The run
+ends when the last 100 of those average over 0.5.
 """
 
 import logging
 import statistics
 import sys
-import tempfile
 
 import numpy as np
 
@@ -19,39 +19,33 @@ from unityagents import UnityEnvironment
 MOST_ROLLOUTS = 400
 
 
-class AuthorsScore(drlnd.Callback):
-    def __init__(self, env: UnityEnvironment) -> None:
-        self.env, self.scores = env, []
+def roll_out(env: UnityEnvironment, agent: drlnd.BaseAgent) -> None:
+    states = env.reset_arrays().observations
+    for _ in range(agent.config.rollout_steps):
+        actions = agent.act(states)
+        next_states, rewards, dones, *_ = env.step_arrays(actions)
+        agent.step(states, actions, rewards, next_states, dones)
+        states = next_states
 
-    @property
-    def average(self) -> float:
-        return statistics.fmean(self.scores[-100:])
 
-    def on_step(self, training) -> None:
-        agent, (brain,) = training.agent, self.env.brain_names
-        if training.steps % agent.config.rollout_steps:
-            return
-        info, totals = self.env.reset()[brain], np.zeros(2)
-        while not any(info.local_done):
-            info = self.env.step(agent.act(info.vector_observations, add_noise=False))[brain]
-            totals += info.rewards
-        self.scores.append(totals.mean())
-        if len(self.scores) >= 100 and self.average > 0.5:
-            training.stop()
+def play(env: UnityEnvironment, agent: drlnd.BaseAgent) -> float:
+    outcome, totals = env.reset_arrays(), np.zeros(2)
+    while not outcome.done.any():
+        outcome = env.step_arrays(agent.act(outcome.observations, add_noise=False))
+        totals += outcome.rewards
+    return totals.mean()
 
 
 if __name__ == "__main__":
     logging.getLogger("unityagents").setLevel(logging.WARNING)
-    steps = MOST_ROLLOUTS * drlnd.find_preset("tennis-course").settings["rollout_steps"]
+    recipe = drlnd.find_preset("tennis-course")
     for seed in map(int, sys.argv[1:]):
-        with (
-            UnityEnvironment("sim:Tennis", seed=10_000 + seed) as env,
-            tempfile.TemporaryDirectory() as out,
-        ):
-            judge = AuthorsScore(env)
-            options = {"seed": seed, "steps": steps, "out": out, "callbacks": [judge]}
-            run = drlnd.train_preset("tennis-course", progress=False, **options)
-        print(
-            f"seed {seed}: {judge.average:.2f} after {len(judge.scores)} rollouts. {run!r}",
-            flush=True,
-        )
+        sizes, scores = drlnd.sizes(recipe.env), []
+        agent = recipe.agent_type()(**sizes, random_seed=seed, config=recipe.config())
+        with UnityEnvironment(recipe.env, seed=seed) as env:
+            for rollout in range(1, MOST_ROLLOUTS + 1):
+                roll_out(env, agent)
+                scores.append(play(env, agent))
+                if (average := statistics.fmean(scores[-100:])) > 0.5 and rollout >= 100:
+                    break
+        print(f"seed {seed}: {average:.2f} after {rollout} rollouts", flush=True)

@@ -7,7 +7,7 @@ import unitysim
 
 CALLER = """
 from unitysim.compiling import compiled
-from unitysim.reacher.algebra import HALF
+from unitysim.algebra import HALF
 
 @compiled
 def half():
@@ -31,6 +31,6 @@ def test_the_cache_serves_until_the_algebra_is_edited(tmp_path):
 
     assert run() == ["0.5", "0"]
     assert run() == ["0.5", "1"]
-    with (package / "reacher" / "algebra.py").open("a") as file:
+    with (package / "algebra.py").open("a") as file:
         file.write("HALF = Real(0.25)\n")
     assert run() == ["0.25", "0"]

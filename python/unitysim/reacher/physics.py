@@ -6,7 +6,7 @@ import numpy as np
 
 from unitysim.compiling import compiled
 from unitysim.random_stream import draw, uniform
-from unitysim.reacher.algebra import (
+from unitysim.algebra import (
     HALF,
     ONE,
     ORIGIN,
@@ -24,9 +24,11 @@ from unitysim.reacher.algebra import (
     add_matrices,
     apply,
     axes,
+    capped,
     cross,
     dot,
     inline,
+    inverse_inertia,
     invert,
     join,
     multiply,
@@ -102,18 +104,11 @@ def along(link: Link, distance: Real) -> Vector:
 
 
 @inline
-def inverse_inertia(inertia: tuple[Real, Real], long_axis: Vector, torque: Vector) -> Vector:
-    across, lengthwise = ONE / inertia[0], ONE / inertia[1]
-    twist = (lengthwise - across) * dot(long_axis, torque)
-    return add(scale(across, torque), scale(twist, long_axis))
-
-
-@inline
 def accelerate(link: Link, inertia: tuple[Real, Real], torque: Vector) -> Link:
     """Gravity, torque, drag and the cap on spin, as if there were no joints."""
     acceleration = inverse_inertia(inertia, axes(link.rotation)[1], torque)
     spin = scale(ONE - ANGULAR_DRAG * TICK, add(link.spin, scale(TICK, acceleration)))
-    spin = scale(MAX_SPIN / max(np.sqrt(dot(spin, spin)), MAX_SPIN), spin)
+    spin = capped(spin, MAX_SPIN)
     return Link(link.position, link.rotation, spin, add(link.velocity, scale(TICK, GRAVITY)))
 
 

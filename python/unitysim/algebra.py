@@ -66,6 +66,11 @@ def scale4(factor: Real, a: Vector4) -> Vector4:
 
 
 @inline
+def dot4(a: Vector4, b: Vector4) -> Real:
+    return dot(a[:3], b[:3]) + a[3] * b[3]
+
+
+@inline
 def apply(m: Matrix, a: Vector4) -> Vector4:
     return add4(
         add4(scale4(a[0], m[0]), scale4(a[1], m[1])), add4(scale4(a[2], m[2]), scale4(a[3], m[3]))
@@ -143,14 +148,40 @@ def axes(rotation: Quaternion) -> tuple[Vector, Vector, Vector]:
 
 
 @inline
+def conjugate(rotation: Quaternion) -> Quaternion:
+    return -rotation[0], -rotation[1], -rotation[2], rotation[3]
+
+
+@inline
+def product(p: Quaternion, q: Quaternion) -> Quaternion:
+    """Hamilton's: the rotation q, followed by p."""
+    vector = add(add(scale(q[3], p[:3]), cross(p[:3], q[:3])), scale(p[3], q[:3]))
+    return join(vector, p[3] * q[3] - dot(p[:3], q[:3]))
+
+
+@inline
+def rotate(rotation: Quaternion, a: Vector) -> Vector:
+    twice = scale(TWO, cross(rotation[:3], a))
+    return add(add(a, scale(rotation[3], twice)), cross(rotation[:3], twice))
+
+
+@inline
 def turn(rotation: Quaternion, angle: Vector) -> Quaternion:
     """`rotation`, followed by a turn of |angle| radians about `angle`."""
     half = scale(HALF, angle)
     sinc, cosine = sinc_and_cosine(dot(half, half))
-    sine = scale(sinc, half)
-    vector, scalar = rotation[:3], rotation[3]
-    # The Hamilton product (sine, cosine) * (vector, scalar).
-    new_vector = add(add(scale(scalar, sine), cross(sine, vector)), scale(cosine, vector))
-    new_scalar = cosine * scalar - dot(sine, vector)
-    length = np.sqrt(dot(new_vector, new_vector) + new_scalar * new_scalar)
-    return scale4(ONE / length, join(new_vector, new_scalar))
+    turned = product(join(scale(sinc, half), cosine), rotation)
+    return scale4(ONE / np.sqrt(dot4(turned, turned)), turned)
+
+
+@inline
+def inverse_inertia(inertia: tuple[Real, Real], long_axis: Vector, torque: Vector) -> Vector:
+    """The change of spin that a torque makes. The inertia is (across, along) the long axis."""
+    across, lengthwise = ONE / inertia[0], ONE / inertia[1]
+    twist = (lengthwise - across) * dot(long_axis, torque)
+    return add(scale(across, torque), scale(twist, long_axis))
+
+
+@inline
+def capped(a: Vector, longest: Real) -> Vector:
+    return scale(longest / max(np.sqrt(dot(a, a)), longest), a)

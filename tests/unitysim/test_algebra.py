@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from unitysim.reacher import algebra, physics
+from unitysim import algebra, physics
 
 
 def columns(matrix):
