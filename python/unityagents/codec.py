@@ -85,9 +85,14 @@ def decode_brain(brain: Any) -> BrainParameters:
     )
 
 
-def decode_outcome(agents: Sequence[Any], global_done: bool) -> Outcome:
+def decode_outcome(agents: Sequence[Any], brain: BrainParameters, global_done: bool) -> Outcome:
+    """A brain that has only cameras observes the first one's picture."""
+    if brain.camera_resolutions and not brain.vector_observation_space_size:
+        observations = np.array([decode_bytes(agent.visual_observations[0]) for agent in agents])
+    else:
+        observations = unpacked_rows([agent.stacked_vector_observation for agent in agents])
     return Outcome(
-        observations=unpacked_rows([agent.stacked_vector_observation for agent in agents]),
+        observations=observations,
         rewards=np.array([agent.reward for agent in agents], np.float32),
         done=np.array([agent.done for agent in agents], bool),
         max_reached=np.array([agent.max_step_reached for agent in agents], bool),
@@ -125,10 +130,13 @@ def decode_memories(agents: Sequence[Any]) -> np.ndarray:
     return unpacked_rows([row.ljust(longest, b"\0") for row in rows])
 
 
+def decode_bytes(encoded: bytes) -> np.ndarray:
+    return np.asarray(Image.open(io.BytesIO(encoded)).convert("RGB"))
+
+
 def decode_image(encoded: bytes, camera: dict[str, int]) -> np.ndarray:
     """(height, width, 3) in 0..1, or (height, width, 1) from a gray camera."""
-
-    pixels = np.asarray(Image.open(io.BytesIO(encoded)).convert("RGB")) / 255
+    pixels = decode_bytes(encoded) / 255
     return pixels.mean(axis=2, keepdims=True) if camera["blackAndWhite"] else pixels
 
 

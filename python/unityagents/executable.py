@@ -9,22 +9,30 @@ from unityagents.exception import UnityEnvironmentException
 
 SUFFIXES = frozendict({"Windows": (".exe",), "Darwin": (".app",), "Linux": (".x86_64", ".x86")})
 ANY_SUFFIX = re.compile(r"(?<=.)(\.exe|\.app|\.x86_64|\.x86)+$", re.IGNORECASE)
-TASK = re.compile(r"visualbanana|banana|reacher|tennis|crawler|soccer")
-SIMULATORS = frozendict(reacher="Reacher20", banana="Banana", tennis="Tennis")
+SIMULATORS = frozendict(
+    reacher="Reacher20",
+    banana="Banana",
+    tennis="Tennis",
+    crawler="Crawler",
+    visualbanana="VisualBanana",
+    soccer="Soccer",
+)
+TASK = re.compile("|".join(SIMULATORS))
 
 
 def task_named_in(file_name: str) -> str | None:
     """The course's task that a build's own name, or else its folder's, says that it is."""
-    parts = re.split(r"[/\\]", file_name.lower())[:-3:-1]
-    return next((found[0] for part in parts if (found := TASK.search(part))), None)
+    parts = re.split(r"[/\\]+", file_name.lower().partition(".app/contents/")[0].rstrip("/\\"))
+    tasks = [found[0] for part in parts[:-3:-1] if (found := TASK.search(part))]
+    if tasks == ["banana", "visualbanana"]:  # whose program is called just Banana
+        return "visualbanana"
+    return tasks[0] if tasks else None
 
 
 def getting_going(file_name: str) -> str:
     task = task_named_in(file_name)
-    if task and task not in SIMULATORS:
-        return "there is no built-in simulator of that task."
-    name = SIMULATORS[task or "reacher"]
-    others = {"reacher": " (or Reacher1)", None: " (or Reacher1, Banana, Tennis)"}.get(task, "")
+    name, all_others = SIMULATORS[task or "reacher"], ", ".join(list(SIMULATORS.values())[1:])
+    others = {"reacher": " (or Reacher1)", None: f" (or Reacher1, {all_others})"}.get(task, "")
     return (
         f"either download Unity's build with `drlnd fetch {name.lower()}` and pass the path that "
         f'it prints, or use a built-in simulator: file_name="sim:{name}"{others}, or '

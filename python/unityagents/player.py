@@ -10,7 +10,7 @@ import grpc
 import unitysim
 from unityagents import actions as checked
 from unityagents import messages
-from unityagents.brain import SPACE_TYPES, BrainInfo, BrainParameters
+from unityagents.brain import SPACE_TYPES, BrainInfo
 from unityagents.codec import decode_memories, encode, packed_rows, unpacked_rows
 from unityagents.communicator import Academy
 from unityagents.exception import UnityException
@@ -25,8 +25,7 @@ OPTIONS = [
 
 def play(name: str, exchange: Callable[[bytes], Any]) -> None:
     """Report to Python and obey its replies, until one says to stop."""
-    academy = describe(unitysim.make(name).brain)
-    (brain,) = academy.brains.values()
+    academy = describe(unitysim.make(name).brains)
     seed = exchange(encode_academy(academy)).unity_input.rl_initialization_input.seed
     scene = SimulatorCommunicator(name, unitysim.make(name, seed))
 
@@ -40,19 +39,18 @@ def play(name: str, exchange: Callable[[bytes], Any]) -> None:
         elif command.command == messages.RESET:
             scene.reset(command.is_training, dict(command.environment_parameters.float_parameters))
         else:
-            step(scene, brain, command.agent_actions[brain.brain_name].value)
-        info = scene.brain_info(brain.brain_name)
-        reply = exchange(encode_report(brain.brain_name, info, bool(scene.global_done)))
+            step(scene, command.agent_actions)
+        reply = exchange(encode_report(scene))
 
 
-def step(scene: SimulatorCommunicator, brain: BrainParameters, agents: Any) -> None:
-    name = brain.brain_name
-    vectors = unpacked_rows([agent.vector_actions for agent in agents])
-    scene.step(
-        {name: checked.vector_actions(vectors, brain, scene.agents[name])},
-        {name: decode_memories(agents)},
-        {name: [agent.text_actions for agent in agents]},
-    )
+def step(scene: SimulatorCommunicator, given: Any) -> None:
+    actions, memories, texts = {}, {}, {}
+    for name, brain in scene.academy.brains.items():
+        agents = given[name].value
+        vectors = unpacked_rows([agent.vector_actions for agent in agents])
+        actions[name] = checked.vector_actions(vectors, brain, scene.agents[name])
+        memories[name], texts[name] = decode_memories(agents), [it.text_actions for it in agents]
+    scene.step(actions, memories, texts)
 
 
 def encode_academy(academy: Academy) -> bytes:
@@ -63,6 +61,10 @@ def encode_academy(academy: Academy) -> bytes:
             "vector_observation_size": brain.vector_observation_space_size,
             "num_stacked_vector_observations": brain.num_stacked_vector_observations,
             "vector_observation_space_type": SPACE_TYPES.index(brain.vector_observation_space_type),
+            "camera_resolutions": [
+                {"height": camera["height"], "width": camera["width"]}
+                for camera in brain.camera_resolutions
+            ],
             "vector_action_size": brain.vector_action_space_size,
             "vector_action_descriptions": brain.vector_action_descriptions,
             "vector_action_space_type": SPACE_TYPES.index(brain.vector_action_space_type),
@@ -78,17 +80,23 @@ def encode_academy(academy: Academy) -> bytes:
     return encode(unity_output={"rl_initialization_output": handshake})
 
 
-def encode_report(brain_name: str, info: BrainInfo, global_done: bool) -> bytes:
+def encode_report(scene: SimulatorCommunicator) -> bytes:
     message = UnityMessage(header={"status": messages.OK})
     report = message.unity_output.rl_output
-    report.global_done = global_done
-    agents = report.agentInfos[brain_name].value
+    report.global_done = bool(scene.global_done)
+    for name in scene.agents:
+        add_agents(report.agentInfos[name].value, scene.brain_info(name), scene.simulator.jpegs)
+    return message.SerializeToString()
+
+
+def add_agents(agents: Any, info: BrainInfo, jpegs: Sequence[bytes]) -> None:
     observations = packed_rows(info.vector_observations)
     actions = packed_rows(info.previous_vector_actions)
     memories = packed_rows(info.memories)
     for row, done in enumerate(info.local_done):
         agents.add(
             stacked_vector_observation=observations[row],
+            visual_observations=jpegs[row : row + 1],
             stored_vector_actions=actions[row],
             stored_text_actions=info.previous_text_actions[row],
             memories=memories[row] if memories and not done else b"",
@@ -97,7 +105,6 @@ def encode_report(brain_name: str, info: BrainInfo, global_done: bool) -> bytes:
             max_step_reached=info.max_reached[row],
             id=info.agents[row],
         )
-    return message.SerializeToString()
 
 
 class Parser(argparse.ArgumentParser):

@@ -99,7 +99,8 @@ class RpcCommunicator(Communicator):
         self._call = call
 
     def outcome(self, brain_name: str) -> Outcome:
-        return codec.decode_outcome(self._reports[brain_name], bool(self.global_done))
+        brain = self.academy.brains[brain_name]
+        return codec.decode_outcome(self._reports[brain_name], brain, bool(self.global_done))
 
     def brain_info(self, brain_name: str) -> BrainInfo:
         return codec.decode_brain_info(self._reports[brain_name], self.academy.brains[brain_name])

@@ -1,5 +1,7 @@
 """A simulator in this process, reporting exactly what Unity would send."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from unityagents.brain import BrainInfo, BrainParameters
@@ -11,31 +13,40 @@ PREFIX = "sim:"
 FLOAT64 = np.dtype(np.float64)
 
 
-def describe(brain: Brain) -> Academy:
-    parameters = BrainParameters(
+def describe(brains: Sequence[Brain]) -> Academy:
+    parameters = {brain.name: parameters_of(brain) for brain in brains}
+    reset_parameters = dict(sorted(brains[0].reset_parameters.items()))
+    return Academy("Academy", parameters, list(parameters), reset_parameters)
+
+
+def parameters_of(brain: Brain) -> BrainParameters:
+    sizes = [brain.camera] if brain.camera else []
+    cameras = [{"height": height, "width": width, "blackAndWhite": False} for height, width in sizes]
+    return BrainParameters(
         brain.name,
         {
             "vectorObservationSize": brain.observation_size,
             "numStackedVectorObservations": brain.stack,
-            "cameraResolutions": [],
+            "cameraResolutions": cameras,
             "vectorActionSize": brain.action_size,
             "vectorActionDescriptions": [""] * brain.action_size,
             "vectorActionSpaceType": int(not brain.discrete),
             "vectorObservationSpaceType": 1,
         },
     )
-    reset_parameters = dict(sorted(brain.reset_parameters.items()))
-    return Academy("Academy", {brain.name: parameters}, [brain.name], reset_parameters)
 
 
 class SimulatorCommunicator(Communicator):
     def __init__(self, name: str, simulator: Simulator) -> None:
         self.simulator = simulator
-        self.academy = describe(simulator.brain)
+        self.academy = describe(simulator.brains)
         self.description = f"the built-in {name} simulator"
         self.file_name = PREFIX + name
-        self._brain_name = simulator.brain.name
-        self.agents = {self._brain_name: simulator.agents}
+        share = simulator.agents // len(simulator.brains)
+        self.agents = dict.fromkeys(self.academy.brains, share)
+        self._rows = {
+            name: slice(index * share, (index + 1) * share) for index, name in enumerate(self.agents)
+        }
         self._agent_ids = list(range(simulator.agents))
 
     def reset(self, train_mode: bool, parameters: dict[str, float]) -> None:
@@ -54,18 +65,24 @@ class SimulatorCommunicator(Communicator):
         memories: dict[str, np.ndarray],
         texts: dict[str, list[str]],
     ) -> None:
-        self._actions, self._memories, self._texts = actions[self._brain_name], memories, texts
+        self._actions, self._memories, self._texts = actions[self.simulator.brain.name], memories, texts
+        if len(actions) > 1:
+            self._actions = np.concatenate([actions[name] for name in self.agents])
         self._outcome = self.simulator.step(self._actions)
         self.global_done = self._outcome.global_done
 
     def outcome(self, brain_name: str) -> Outcome:
-        return self._outcome
+        if len(self.agents) == 1:
+            return self._outcome
+        observations, rewards, done, max_reached, global_done = self._outcome
+        rows = self._rows[brain_name]
+        return Outcome(observations[rows], rewards[rows], done[rows], max_reached[rows], global_done)
 
     def brain_info(self, brain_name: str) -> BrainInfo:
-        outcome, agents = self._outcome, self.simulator.agents
+        outcome, agents, rows = self.outcome(brain_name), self.agents[brain_name], self._rows[brain_name]
         done = outcome.done.tolist()
         # Unity sends back what each agent was given, unless the agent has just been reset.
-        actions = self._actions.astype(FLOAT64)
+        actions = self._actions[rows].astype(FLOAT64)
         memories = np.zeros((0, 0))
         if brain_name in self._memories and self._memories[brain_name].size and not all(done):
             memories = np.where(outcome.done[:, None], 0, self._memories[brain_name].astype(float))
@@ -73,10 +90,13 @@ class SimulatorCommunicator(Communicator):
         if any(done):
             actions[outcome.done] = 0
             texts = ["" if over else text for text, over in zip(texts, done, strict=True)]
-        observations, rewards = outcome.observations.astype(FLOAT64), outcome.rewards.tolist()
-        ids, max_reached = self._agent_ids.copy(), outcome.max_reached.tolist()
-        no_text = [""] * agents
+        if self.simulator.brain.camera:
+            images, vectors = [outcome.observations / 255], np.zeros((agents, 0))
+        else:
+            images, vectors = [], outcome.observations.astype(FLOAT64)
+        rewards, max_reached = outcome.rewards.tolist(), outcome.max_reached.tolist()
+        ids, no_text = self._agent_ids[rows], [""] * agents
         # By position, because a class that is called with keywords costs a microsecond more.
         return BrainInfo(
-            [], observations, no_text, memories, rewards, ids, done, actions, texts, max_reached
+            images, vectors, no_text, memories, rewards, ids, done, actions, texts, max_reached
         )

@@ -45,7 +45,7 @@ Vector = tuple[float, float, float]
 class Banana(Simulator):
     """Row k is the agent of field k. One field is Unity's build; more share only their clock."""
 
-    brain = Brain("BananaBrain", observation_size=OBSERVATION_SIZE, action_size=4, discrete=True)
+    brains = (Brain("BananaBrain", observation_size=OBSERVATION_SIZE, action_size=4, discrete=True),)
     state_arrays = ("bodies", "streams", "steps", "final_observations")
 
     def __init__(self, copies: int = 1, seed: int = 0) -> None:
@@ -60,20 +60,24 @@ class Banana(Simulator):
 
     def step(self, actions: np.ndarray) -> Outcome:
         actions = self.checked(actions)
-        observations = np.empty(self.observation_shape, FLOAT32)
+        rays = np.empty((self.agents, OBSERVATION_SIZE), FLOAT32)
         rewards = np.zeros(self.agents, FLOAT32)
-        step_fields(self.bodies, self.streams, actions, rewards, observations)
+        step_fields(self.bodies, self.streams, actions, rewards, rays)
         self.steps[0] = steps = self.steps.item() + 1
         if steps != EPISODE_STEPS:
-            return self.outcome(observations, rewards)
-        self.final_observations = observations
+            return self.outcome(self.seen(rays), rewards)
+        self.final_observations = self.seen(rays)
         return self.outcome(self._start_episode(), rewards, done=True, global_done=True)
+
+    def seen(self, rays: np.ndarray) -> np.ndarray:
+        """What the agents are sent of the fields as they are now."""
+        return rays
 
     def _start_episode(self) -> np.ndarray:
         self.steps[0] = 0
-        observations = np.empty(self.observation_shape, FLOAT32)
-        reset_fields(self.bodies, self.streams, observations)
-        return observations
+        rays = np.empty((self.agents, OBSERVATION_SIZE), FLOAT32)
+        reset_fields(self.bodies, self.streams, rays)
+        return self.seen(rays)
 
 
 class Layout(NamedTuple):

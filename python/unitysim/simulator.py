@@ -1,7 +1,7 @@
-"""What every simulator offers: Unity's view of one brain, as arrays."""
+"""What every simulator offers: Unity's view of its agents, as arrays."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 # NumPy takes these faster than np.float32 and bool, and every step makes several arrays.
 FLOAT32, BOOL = np.dtype(np.float32), np.dtype(bool)
+MAX_COPIES = 100_000
 
 
 class Outcome(NamedTuple):
@@ -17,7 +18,8 @@ class Outcome(NamedTuple):
     As in Unity, a row that is `done` already shows the first observation of its next episode.
     """
 
-    observations: np.ndarray  # float32 (agents, observation_size * stack)
+    # float32 (agents, observation_size * stack); or, from a camera, uint8 (agents, height, width, 3)
+    observations: np.ndarray
     rewards: np.ndarray  # float32 (agents,)
     done: np.ndarray  # bool (agents,)
     max_reached: np.ndarray  # bool (agents,): the episode ran into its time limit
@@ -34,23 +36,28 @@ class Brain:
     discrete: bool = False
     stack: int = 1
     reset_parameters: Mapping[str, float] = field(default_factory=dict)
+    camera: tuple[int, int] | None = None  # its height and width
 
 
 class Simulator(ABC):
     """`copies` arms, courts or fields of one task, driven by Unity's random stream."""
 
-    brain: ClassVar[Brain]
+    # They take equal shares of the rows, in turn, and differ only in their names and choices.
+    brains: ClassVar[tuple[Brain, ...]]
     agents_per_copy: ClassVar[int] = 1
+    most_copies: ClassVar[int] = MAX_COPIES
     # The names of the arrays that hold everything that changes, the random stream included.
     state_arrays: ClassVar[tuple[str, ...]]
     # Unity never sends this: for each row that was just done, its episode's last observation.
     final_observations: np.ndarray
+    jpegs: Sequence[bytes] = ()  # each row's latest picture, as Unity would send it
 
     def __init__(self, copies: int = 1, seed: int = 0) -> None:
-        self.copies = copies
+        self.copies, self.brain = copies, self.brains[0]
         self.agents = copies * self.agents_per_copy
         self.action_shape = self.agents, 1 if self.brain.discrete else self.brain.action_size
-        self.observation_shape = self.agents, self.brain.observation_size * self.brain.stack
+        camera, size = self.brain.camera, self.brain.observation_size * self.brain.stack
+        self.observation_shape = (self.agents, *camera, 3) if camera else (self.agents, size)
 
     @abstractmethod
     def reset(self, parameters: Mapping[str, float] | None = None) -> Outcome:

@@ -65,7 +65,7 @@ class Tennis(Simulator):
     course's loop would reset it, and there is no global done.
     """
 
-    brain = Brain("TennisBrain", observation_size=FRAME, action_size=2, stack=STACK)
+    brains = (Brain("TennisBrain", observation_size=FRAME, action_size=2, stack=STACK),)
     agents_per_copy = 2
     state_arrays = ("bodies", "referees", "frames", "final_observations", "streams", "steps")
 

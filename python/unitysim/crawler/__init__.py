@@ -20,11 +20,10 @@ ACTION_SIZE = 20
 class Crawler(Simulator):
     """`copies` crawlers that never touch each other. Nothing is random, so the seed is unused."""
 
-    brain = Brain("CrawlerBrain", OBSERVATION_SIZE, ACTION_SIZE)
+    brains = (Brain("CrawlerBrain", OBSERVATION_SIZE, ACTION_SIZE),)
     state_arrays = ("state", "held", "started", "final_observations")
-    usual_copies = len(HIP_ORDERS)
 
-    def __init__(self, copies: int = usual_copies, seed: int = 0) -> None:
+    def __init__(self, copies: int = len(HIP_ORDERS), seed: int = 0) -> None:
         super().__init__(copies, seed)
         blocks = -(-copies // LANES)
         self.state, self._scratch = allocate(Crawlers, blocks), allocate(Solver, 1)

@@ -11,7 +11,7 @@ from unitysim.algebra import (
 )
 from unitysim.compiling import helper
 from unitysim.crawler import rows
-from unitysim.crawler.bodies import TORSO, Body, along, is_upper, shape_of
+from unitysim.crawler.bodies import TORSO, Body, Motion, along, is_upper, shape_of
 from unitysim.crawler.rows import LEAST_RESPONSE, Mass, Row, about, clamp
 from unitysim.crawler.state import JOINT_ROWS, ROWS_PER_BODY, Control, Crawlers, Joint, Solver
 from unitysim.lanes import Flag, where
@@ -141,26 +141,36 @@ def solve_joint(crawlers: Crawlers, solver: Solver, child: int, now: Flag, have_
     """Its rows one at a time, in the lanes whose turn it is `now`."""
     parent, first, points = parent_of(child), child * ROWS_PER_BODY, first_point_row(child)
     outer, inner = crawlers.motions[child], crawlers.motions[parent]
-    for index in range(first, first + JOINT_ROWS):
-        row, impulse = solver.rows[index], solver.impulses[index]
-        if points <= index < points + 3:
-            speed = rows.speed_at(outer, row.normal, row.child) - rows.speed_at(inner, row.normal, row.parent)
-            change = correction(row, impulse, speed, now, have_moved)
-            outer = rows.pushed(outer, child, row.normal, row.child, change)
-            inner = rows.pushed(inner, parent, row.normal, row.parent, -change)
-        else:
-            speed = dot(row.child.arm, subtract(outer.spin, inner.spin))
-            change = correction(row, impulse, speed, now, have_moved)
-            outer = rows.twisted(outer, row.child, change)
-            inner = rows.twisted(inner, row.parent, -change)
-        solver.impulses[index] = impulse + change
+    for index in range(first, points):
+        outer, inner = solve_turning(solver, index, outer, inner, now, have_moved)
+    for index in range(points, points + 3):
+        normal, on_child, on_parent, _ = solver.rows[index]
+        speed = rows.speed_at(outer, normal, on_child) - rows.speed_at(inner, normal, on_parent)
+        change = correct(solver, index, speed, now, have_moved)
+        outer = rows.pushed(outer, child, normal, on_child, change)
+        inner = rows.pushed(inner, parent, normal, on_parent, -change)
+    for index in range(points + 3, first + JOINT_ROWS):
+        outer, inner = solve_turning(solver, index, outer, inner, now, have_moved)
     crawlers.motions[child], crawlers.motions[parent] = outer, inner
 
 
 @inline
-def correction(row: Row, impulse: Real, speed: Real, now: Flag, have_moved: bool) -> Real:
-    wanted = rows.wanted(row.law, impulse, speed, have_moved)
-    return now * (clamp(wanted, row.law.low, row.law.high) - impulse)
+def solve_turning(
+    solver: Solver, index: int, outer: Motion, inner: Motion, now: Flag, have_moved: bool
+) -> tuple[Motion, Motion]:
+    _, on_child, on_parent, _ = solver.rows[index]
+    speed = dot(on_child.arm, subtract(outer.spin, inner.spin))
+    change = correct(solver, index, speed, now, have_moved)
+    return rows.twisted(outer, on_child, change), rows.twisted(inner, on_parent, -change)
+
+
+@inline
+def correct(solver: Solver, index: int, speed: Real, now: Flag, have_moved: bool) -> Real:
+    """Move a row's impulse on, and return by how much."""
+    law, impulse = solver.rows[index].law, solver.impulses[index]
+    change = now * (clamp(rows.wanted(law, impulse, speed, have_moved), law.low, law.high) - impulse)
+    solver.impulses[index] = impulse + change
+    return change
 
 
 @helper

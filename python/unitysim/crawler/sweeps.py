@@ -14,6 +14,7 @@ from unitysim.lanes import Flag, anywhere
 
 SWEEPS, FRICTION_SWEEPS = 12, 3  # before the bodies move, only the last few have friction
 UPPERS, LOWERS = (1, 3, 5, 7), (2, 4, 6, 8)
+FIRST_JOINTS, NOT_FEET = (UPPERS[0], *LOWERS), (TORSO, *UPPERS)
 
 
 @helper
@@ -25,7 +26,7 @@ def tick(crawlers: Crawlers, solver: Solver) -> Flag:
     for body in range(BODIES):
         crawlers.motions[body] = accelerate(crawlers.motions[body])
         landed = build_contacts(crawlers, solver, body)
-        if body == TORSO or is_upper(body):
+        if body in NOT_FEET:
             fallen = fallen | landed
         if body != TORSO:
             build_joint(crawlers, solver, body)
@@ -45,7 +46,7 @@ def sweep(crawlers: Crawlers, solver: Solver, with_friction: bool, have_moved: b
     """The first hip, the knees, the feet, the other hips, and whatever else touches the ground."""
     waits = crawlers.first_hip_waits[0]
     everywhere = waits | ~waits
-    for child in (UPPERS[0], *LOWERS):
+    for child in FIRST_JOINTS:
         solve_joint(crawlers, solver, child, ~waits if child == UPPERS[0] else everywhere, have_moved)
     for body in LOWERS:
         solve_contacts(crawlers, solver, body, with_friction, have_moved)
@@ -53,5 +54,5 @@ def sweep(crawlers: Crawlers, solver: Solver, with_friction: bool, have_moved: b
         now = waits if child == UPPERS[0] else everywhere
         if anywhere(now):
             solve_joint(crawlers, solver, child, now, have_moved)
-    for body in (TORSO, *UPPERS):
+    for body in NOT_FEET:
         solve_contacts(crawlers, solver, body, with_friction, have_moved)

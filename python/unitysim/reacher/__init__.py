@@ -17,7 +17,7 @@ PARAMETER_RANGES = {"goal_size": (0, 1_000_000), "goal_speed": (-1_000_000, 1_00
 class Reacher(Simulator):
     """`copies` arms that never touch each other. They all begin and end an episode together."""
 
-    brain = Brain("ReacherBrain", 33, 4, reset_parameters={"goal_size": 5.0, "goal_speed": 1.0})
+    brains = (Brain("ReacherBrain", 33, 4, reset_parameters={"goal_size": 5.0, "goal_speed": 1.0}),)
     state_arrays = ("blocks", "stream", "parameters", "steps", "final_observations")
 
     def __init__(self, copies: int = 1, seed: int = 0) -> None:
