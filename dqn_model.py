@@ -15,6 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from drlnd import Network, Translator
+from pixel_model import encoder_for
 
 Linear = Callable[[int, int], nn.Module]
 
@@ -97,12 +98,13 @@ class QNetwork(Network):
         atoms = more.get("atoms", 1)
         linear = partial(NoisyLinear, sigma=noisy_sigma) if noisy else nn.Linear
         stream_sizes = (hidden_sizes[-1], stream_size) if stream_size else hidden_sizes[-1:]
-        self.hidden = hidden_layers((translator.feature_size, *hidden_sizes), linear)
+        self.encoder, features = encoder_for(translator)  # nothing, unless it sees pictures
+        self.hidden = hidden_layers((features, *hidden_sizes), linear)
         self.action_stream = stream(stream_sizes, translator.action_size * atoms, linear)
         self.value_stream = stream(stream_sizes, atoms, linear) if dueling else None
 
     def forward(self, states: Tensor) -> Tensor:
-        x = self.hidden(self.translator.features(states))
+        x = self.hidden(self.encoder(self.translator.features(states)))
         if self.value_stream is None:
             return self.action_stream(x)
         value, advantages = self.value_stream(x), self.action_stream(x)

@@ -85,12 +85,18 @@ class Agent(BaseAgent[Config]):
             )
         layers = self.translator, config.hidden_sizes, config.activation
         with networks.seeded(self.random_seed):
-            self.actor_local = Actor(*layers, config.initial_deviation).to(self.device)
+            self.actor_local = self.make_actor().to(self.device)
             self.critic_local = Critic(*layers, team_size).to(self.device)
         both = [*self.actor_local.parameters(), *self.critic_local.parameters()]
         self.optimizer = optim.Adam(both, self.now(config.learning_rate), eps=1e-5, fused=True)
         self.rollout = Rollout(config.rollout_steps, rows, self.state_size, self.action_width)
         self.owed = 0.0  # the fraction of an epoch left over from the last round
+
+    def make_actor(self) -> Any:
+        config = self.config
+        return Actor(
+            self.translator, config.hidden_sizes, config.activation, config.initial_deviation
+        )
 
     def reset(self) -> None:
         super().reset()

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from drlnd import Network, Translator
 from drlnd.learning.normaliser import Normaliser
+from pixel_model import encoder_for
 
 Activation = Literal["tanh", "relu"]
 
@@ -45,13 +46,14 @@ class Actor(Network):
     ) -> None:
         super().__init__(translator, hidden_sizes=hidden_sizes, activation=activation)
         size = translator.action_size
-        self.hidden = hidden_layers((translator.feature_size, *hidden_sizes), activation)
+        self.encoder, features = encoder_for(translator)  # nothing, unless it sees pictures
+        self.hidden = hidden_layers((features, *hidden_sizes), activation)
         self.output = orthogonal(nn.Linear(hidden_sizes[-1], size), 0.01)  # no action is preferred
         if not translator.discrete:  # trained like a weight, and the same in every state
             self.log_deviation = nn.Parameter(torch.full([size], initial_deviation).log())
 
     def forward(self, states: Tensor) -> Tensor:
-        x = self.output(self.hidden(self.translator.features(states)))
+        x = self.output(self.hidden(self.encoder(self.translator.features(states))))
         # Not clipped: a mean beyond the bounds would get no gradient to bring it back.
         return x if self.translator.discrete else self.translator.actions(states, x, clip=False)
 
@@ -72,15 +74,14 @@ class Critic(Network):
             translator, hidden_sizes=hidden_sizes, activation=activation, team_size=team_size
         )
         self.team_size = team_size
-        self.hidden = hidden_layers(
-            (team_size * translator.feature_size, *hidden_sizes), activation
-        )
+        self.encoder, features = encoder_for(translator)
+        self.hidden = hidden_layers((team_size * features, *hidden_sizes), activation)
         self.output = orthogonal(nn.Linear(hidden_sizes[-1], 1), 1)
         # The layers give values in deviations of the return, whatever the size of the rewards.
         self.returns = Normaliser(1)
 
     def forward(self, states: Tensor) -> Tensor:
-        x = self.translator.features(states)
+        x = self.encoder(self.translator.features(states))
         if self.team_size > 1:  # each row's own features, followed by those of its team mates
             teams = x.unflatten(0, (-1, self.team_size))
             x = torch.cat([teams.roll(-turn, 1) for turn in range(self.team_size)], 2).flatten(0, 1)

@@ -50,7 +50,7 @@ class CategoricalNetwork(QNetwork):
 
     def logits(self, states: Tensor) -> Tensor:
         """(batch, actions, atoms)"""
-        x = self.hidden(self.translator.features(states))
+        x = self.hidden(self.encoder(self.translator.features(states)))
         advantages = self.action_stream(x).unflatten(1, (-1, len(self.support)))
         if self.value_stream is None:
             return advantages

@@ -20,6 +20,7 @@ lazy from drlnd.showing.tensorboard import TensorBoard
 lazy from drlnd.showing.watching import watch
 lazy from drlnd.studies.results import load_study
 lazy from drlnd.tasks.arena import sizes
+lazy from drlnd.tasks.pixels import Pixels
 lazy from drlnd.tasks.task import TASKS
 lazy from drlnd.tasks.views import Mirror, View
 lazy from drlnd.training.callbacks import Callback
@@ -39,6 +40,7 @@ __all__ = [
     "EvaluateEvery",
     "Mirror",
     "Network",
+    "Pixels",
     "Recipe",
     "ShowProgress",
     "TensorBoard",

@@ -1,9 +1,10 @@
 """Paths that users type, and writing to them without losing what was there."""
 
 import os
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
@@ -39,11 +40,17 @@ def output_path(given: str | os.PathLike[str], suffixes: Collection[str]) -> Pat
 
 
 def write_bytes(path: Path, content: bytes | memoryview) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
     """All or nothing: whatever happens, `path` holds its old content or the new."""
     partial = path.with_name(f"{path.name}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

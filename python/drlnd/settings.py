@@ -103,3 +103,7 @@ LayerSizes = Annotated[
     Field(min_length=1, max_length=8),
     BeforeValidator(_items),
 ]
+# A record leaves these two out unless its task has pictures.
+_IF_GIVEN = Field(exclude_if=lambda value: value is None)
+Frames = Annotated[Annotated[int, Field(ge=1, le=16)] | None, _IF_GIVEN]
+PictureSize = Annotated[Annotated[int, Field(ge=4, le=256)] | None, _IF_GIVEN]

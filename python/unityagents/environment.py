@@ -200,8 +200,8 @@ class UnityEnvironment:
         self, train_mode: bool = True, config: Mapping[str, float] | None = None
     ) -> Outcome:
         """`reset` for the one external brain, as arrays."""
-        brain = self._sole_brain or self._refuse_without_brain_name()
         self._reset(train_mode, config, None)
+        brain = self._sole_brain or self._refuse_without_brain_name()
         return self.communicator.outcome(brain.brain_name)
 
     def step_arrays(self, actions: Any) -> Outcome:

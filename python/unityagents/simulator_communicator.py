@@ -21,7 +21,9 @@ def describe(brains: Sequence[Brain]) -> Academy:
 
 def parameters_of(brain: Brain) -> BrainParameters:
     sizes = [brain.camera] if brain.camera else []
-    cameras = [{"height": height, "width": width, "blackAndWhite": False} for height, width in sizes]
+    cameras = [
+        {"height": height, "width": width, "blackAndWhite": False} for height, width in sizes
+    ]
     return BrainParameters(
         brain.name,
         {
@@ -45,7 +47,8 @@ class SimulatorCommunicator(Communicator):
         share = simulator.agents // len(simulator.brains)
         self.agents = dict.fromkeys(self.academy.brains, share)
         self._rows = {
-            name: slice(index * share, (index + 1) * share) for index, name in enumerate(self.agents)
+            name: slice(index * share, (index + 1) * share)
+            for index, name in enumerate(self.agents)
         }
         self._agent_ids = list(range(simulator.agents))
 
@@ -65,7 +68,11 @@ class SimulatorCommunicator(Communicator):
         memories: dict[str, np.ndarray],
         texts: dict[str, list[str]],
     ) -> None:
-        self._actions, self._memories, self._texts = actions[self.simulator.brain.name], memories, texts
+        self._actions, self._memories, self._texts = (
+            actions[self.simulator.brain.name],
+            memories,
+            texts,
+        )
         if len(actions) > 1:
             self._actions = np.concatenate([actions[name] for name in self.agents])
         self._outcome = self.simulator.step(self._actions)
@@ -76,10 +83,16 @@ class SimulatorCommunicator(Communicator):
             return self._outcome
         observations, rewards, done, max_reached, global_done = self._outcome
         rows = self._rows[brain_name]
-        return Outcome(observations[rows], rewards[rows], done[rows], max_reached[rows], global_done)
+        return Outcome(
+            observations[rows], rewards[rows], done[rows], max_reached[rows], global_done
+        )
 
     def brain_info(self, brain_name: str) -> BrainInfo:
-        outcome, agents, rows = self.outcome(brain_name), self.agents[brain_name], self._rows[brain_name]
+        outcome, agents, rows = (
+            self.outcome(brain_name),
+            self.agents[brain_name],
+            self._rows[brain_name],
+        )
         done = outcome.done.tolist()
         # Unity sends back what each agent was given, unless the agent has just been reset.
         actions = self._actions[rows].astype(FLOAT64)

@@ -4,10 +4,12 @@ Only +, -, *, / and the square root are used, each rounded on its own, so the re
 depend on a maths library or on the width of the CPU's vectors.
 """
 
+from typing import Any
+
 import numpy as np
 from numba.extending import register_jitable
 
-Real = np.float32
+Real: Any = np.float32  # most of what follows serves as well for float64, and for lanes
 Vector = tuple[Real, Real, Real]
 Vector4 = tuple[Real, Real, Real, Real]
 Quaternion = Vector4  # x, y, z, w

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -45,8 +45,10 @@ Vector = tuple[float, float, float]
 class Banana(Simulator):
     """Row k is the agent of field k. One field is Unity's build; more share only their clock."""
 
-    brains = (Brain("BananaBrain", observation_size=OBSERVATION_SIZE, action_size=4, discrete=True),)
-    state_arrays = ("bodies", "streams", "steps", "final_observations")
+    brains = (
+        Brain("BananaBrain", observation_size=OBSERVATION_SIZE, action_size=4, discrete=True),
+    )
+    state_arrays: ClassVar[tuple[str, ...]] = ("bodies", "streams", "steps", "final_observations")
 
     def __init__(self, copies: int = 1, seed: int = 0) -> None:
         super().__init__(copies, seed)

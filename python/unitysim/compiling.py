@@ -8,7 +8,7 @@ from numba import njit
 from numba.extending import register_jitable
 
 # Built into its callers, with no entry for Python or C, which would take as long again to compile.
-helper = register_jitable(no_cfunc_wrapper=True)
+helper = register_jitable(no_cfunc_wrapper=True, error_model="numpy")
 
 
 def compiled(function: Callable) -> Callable:

@@ -15,21 +15,22 @@ from typing import Annotated, Any, get_args, get_origin
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 16
 Flag = Any
+intrinsic: Callable[..., Any] = extending.intrinsic  # whose callers leave out the first argument
 
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
-VECTOR_BYTES = 4 * LANES
+POINTER, VECTOR_BYTES = VECTOR.as_pointer(), 4 * LANES
 ZEROS = ir.Constant(VECTOR, [0.0] * LANES)
 
 
 @cache
-def dtype_of(kind: Any) -> np.dtype:
-    """How NumPy sees a layout, or a part of one. The last axis of every field is the lane."""
+def dtype_of(kind: Any) -> Any:
+    """NumPy's dtype for a layout, or a part of one. The last axis of every field is the lane."""
     if get_origin(kind) is Annotated:
         table, length = get_args(kind)
         return np.dtype((dtype_of(*get_args(table)), length))
@@ -68,7 +69,7 @@ class _Table(types.Type):
 
 LANES_TYPE = _Lanes("Lanes")
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, VECTOR))
-register_model(_Table)(lambda *kind: models.PrimitiveModel(*kind, VECTOR.as_pointer()))
+register_model(_Table)(lambda manager, kind: models.PrimitiveModel(manager, kind, POINTER))
 
 
 def _type_of(kind: Any) -> types.Type:
@@ -79,16 +80,20 @@ def _type_of(kind: Any) -> types.Type:
     return LANES_TYPE
 
 
-def _widened(kind: types.Type) -> types.Type:
-    if isinstance(kind, types.BaseTuple):
+def _is_tuple(kind: types.Type) -> bool:
+    return isinstance(kind, types.BaseTuple)
+
+
+def _widened(kind: Any) -> types.Type:
+    if _is_tuple(kind):
         named = getattr(kind, "instance_class", None)
         return types.BaseTuple.from_types(list(map(_widened, kind)), named)
     return LANES_TYPE
 
 
-def _flatten(context: Any, builder: Any, kind: types.Type, value: Any) -> Iterator[Any]:
+def _flatten(context: Any, builder: Any, kind: Any, value: Any) -> Iterator[Any]:
     """The numbers in a value, in order. A plain number is the same in every lane."""
-    if isinstance(kind, types.BaseTuple):
+    if _is_tuple(kind):
         for index, part in enumerate(kind):
             yield from _flatten(context, builder, part, builder.extract_value(value, index))
     elif kind == LANES_TYPE:
@@ -99,8 +104,8 @@ def _flatten(context: Any, builder: Any, kind: types.Type, value: Any) -> Iterat
         yield builder.shuffle_vector(first, ZEROS, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
-def _assemble(context: Any, builder: Any, kind: types.Type, numbers: Iterator[Any]) -> Any:
-    if not isinstance(kind, types.BaseTuple):
+def _assemble(context: Any, builder: Any, kind: Any, numbers: Iterator[Any]) -> Any:
+    if not _is_tuple(kind):
         return next(numbers)
     parts = [_assemble(context, builder, part, numbers) for part in kind]
     return context.make_tuple(builder, kind, parts)
@@ -122,7 +127,7 @@ def tables(_: Any, layout: Any, memory: Any, block: Any) -> Any:
         data = context.make_array(memory)(context, builder, values[1]).data
         row = builder.mul(values[2], values[2].type(dtype.itemsize))
         offsets = [builder.add(row, row.type(dtype.fields[name][1])) for name in named._fields]
-        starts = [cgutils.pointer_add(builder, data, it, VECTOR.as_pointer()) for it in offsets]
+        starts = [cgutils.pointer_add(builder, data, it, POINTER) for it in offsets]
         return context.make_tuple(builder, result, starts)
 
     return result(layout, memory, types.intp), build
@@ -150,7 +155,9 @@ def _type_writing(_: Any) -> Callable:
 @lower_builtin(operator.setitem, _Table, types.Integer, types.Any)
 def _write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     numbers = _flatten(context, builder, signature.args[2], values[2])
-    for place, number in zip(_places(builder, signature.args[0], *values[:2]), numbers, strict=True):
+    for place, number in zip(
+        _places(builder, signature.args[0], *values[:2]), numbers, strict=True
+    ):
         builder.store(number, place, align=4)
     return context.get_dummy_value()
 
@@ -164,7 +171,9 @@ def where(_: Any, flag: Any, chosen: Any, otherwise: Any) -> Any:
     """In each lane one of two numbers, vectors or records."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        flags, *both = (_flatten(context, builder, *it) for it in zip(signature.args, values, strict=True))
+        flags, *both = (
+            _flatten(context, builder, *it) for it in zip(signature.args, values, strict=True)
+        )
         mask = _is_set(builder, next(flags))
         numbers = (builder.select(mask, *pair) for pair in zip(*both, strict=True))
         return _assemble(context, builder, signature.return_type, numbers)

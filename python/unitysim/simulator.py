@@ -18,7 +18,7 @@ class Outcome(NamedTuple):
     As in Unity, a row that is `done` already shows the first observation of its next episode.
     """
 
-    # float32 (agents, observation_size * stack); or, from a camera, uint8 (agents, height, width, 3)
+    # float32 (agents, observation_size * stack); from a camera, uint8 (agents, height, width, 3)
     observations: np.ndarray
     rewards: np.ndarray  # float32 (agents,)
     done: np.ndarray  # bool (agents,)

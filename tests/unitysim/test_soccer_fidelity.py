@@ -26,7 +26,13 @@ def team(shared, read, public_policy):
 def play(red, fields, each, choices=(4, 6)):
     """Against random play. Each field's first matches' results and lengths, and red's inputs."""
     soccer, random = Soccer(fields, seed=1000), np.random.default_rng(1000)
-    outcome, played, began, matches, inputs = soccer.reset(), np.zeros(fields), np.zeros(fields), [], []
+    outcome, played, began, matches, inputs = (
+        soccer.reset(),
+        np.zeros(fields),
+        np.zeros(fields),
+        [],
+        [],
+    )
     while played.min() < each:
         seen = outcome.observations.reshape(2, fields, 2, -1)[:, :, 0]
         actions = np.array([random.integers(count, size=(fields, 2)) for count in choices])
@@ -47,7 +53,13 @@ def test_the_first_observation(read):
     soccer, recorded = Soccer(), read("recorded/first_observation.json")
     observations = soccer.reset().observations
     places = records(soccer.bodies)[0]["position"][:, ::2]
-    real = [(12.1174, 0.1325), (-13.6386, 0.0274), (7.7979, -0.3719), (-7.5956, 1.9129), (0.1315, 1.3045)]
+    real = [
+        (12.1174, 0.1325),
+        (-13.6386, 0.0274),
+        (7.7979, -0.3719),
+        (-7.5956, 1.9129),
+        (0.1315, 1.3045),
+    ]
     np.testing.assert_allclose(places, real, rtol=0, atol=1e-4)
     assert not observations[:, :224].any()
     for row, name in ((2, "red_striker"), (3, "blue_striker")):

@@ -58,6 +58,9 @@ def test_a_public_policy_finds_bananas(shared):
         actions = np.where(random.random(fields) < 0.01, random.integers(4, size=fields), actions)
         outcome = simulator.step(actions[:, None])
         taken = none + torch.tensor(actions)[:, None, None, None]
-        inputs, scores = torch.cat([inputs[:, 4:], taken, planes(outcome)], 1), scores + outcome.rewards
+        inputs, scores = (
+            torch.cat([inputs[:, 4:], taken, planes(outcome)], 1),
+            scores + outcome.rewards,
+        )
     print(f"\nxiaoyu331210 scores {scores.mean():.2f}")
     assert scores.mean() >= 8.5

@@ -87,6 +87,7 @@ def make_parser() -> Parser:
         sub.add_argument("--forward", help='for a checkpoint that is not ours: "fc1 relu fc2 tanh"')
     for sub in (evaluate, watch):
         sub.add_argument("--env", help=f"{ENV_HELP} (default: the task's simulator)")
+        sub.add_argument("--against", metavar="PATH", help="Soccer's other team (default: random)")
         sub.add_argument("--seed", type=int, default=0)
         sub.add_argument("--reset-parameters", help="such as goal_size=4,goal_speed=2")
         sub.add_argument("--ignore-wrappers", action="store_true", help="that it was trained under")
@@ -111,7 +112,9 @@ def make_parser() -> Parser:
     command(commands.presets, "list the presets")
 
     fetch = command(commands.fetch, "download Unity's build of a task for this platform")
-    fetch.add_argument("task", help="reacher20, reacher1, banana or tennis")
+    fetch.add_argument(
+        "task", help="reacher20, reacher1, banana, tennis, crawler, visualbanana or soccer"
+    )
     fetch.add_argument("--folder", default=".", help="where to unpack it (default: here)")
     return parser
 

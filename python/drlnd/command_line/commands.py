@@ -119,7 +119,7 @@ def export(given: Namespace) -> Result:
 def _playing(given: Namespace) -> dict[str, Any]:
     return {
         name: getattr(given, name)
-        for name in ("seed", "reset_parameters", "forward", "ignore_wrappers")
+        for name in ("against", "seed", "reset_parameters", "forward", "ignore_wrappers")
     }
 
 

@@ -12,6 +12,7 @@ from drlnd.learning.experience import CONTINUES, Dones, Step, add_to, as_rows, c
 from drlnd.learning.schedule import Schedule, value_at
 from drlnd.settings import Settings
 from drlnd.stateful import Stateful
+from drlnd.tasks.pixels import Pixels
 from drlnd.tasks.task import REACHER, task_with_sizes
 from drlnd.tasks.views import find_view
 
@@ -94,9 +95,13 @@ class BaseAgent[AnyConfig: BaseConfig](Stateful):
         action_bounds: Bounds = (-1, 1),
         discrete: bool | None = None,
         team_size: int = 1,
+        pixels: Pixels | None = None,
     ) -> None:
-        """`team_size` neighbouring rows play together, as the two rackets of a court do."""
-        task = task_with_sizes(state_size, action_size)
+        """`team_size` neighbouring rows play together, as the two rackets of a court do.
+
+        `pixels` says that a state is a stack of pictures.
+        """
+        task, self.pixels = task_with_sizes(state_size, action_size), pixels
         self.config = self._own_config(config, is_reacher=task is REACHER)
         if not 1 <= num_agents <= MAX_AGENTS:
             raise ValueError(f"num_agents must be from 1 to {MAX_AGENTS:,}, not {num_agents}.")

@@ -59,6 +59,7 @@ def replay_buffer(agent: BaseAgent, team_size: int = 1) -> ReplayBuffer:
     config = agent.config
     sizes = config.buffer_size, team_size * agent.state_size, team_size * agent.action_width
     settings = config.pick("n_step", "gamma") | {"num_agents": agent.num_agents // team_size}
+    settings["pixels"] = agent.pixels
     if config.prioritised:
         return PrioritisedReplay(
             *sizes, alpha=config.priority_alpha, random=agent.random, **settings

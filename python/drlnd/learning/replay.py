@@ -1,5 +1,6 @@
 """The replay buffer, shared by all arms, with n-step returns."""
 
+import math
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -8,7 +9,9 @@ import torch
 from numba import njit
 
 from drlnd.learning.experience import CONTINUES, TERMINATED, UNSEEN, Batch, Step
+from drlnd.learning.frames import FrameStore, packed_size
 from drlnd.stateful import Stateful
+from drlnd.tasks.pixels import Pixels
 
 # What a slot's link holds when it is not the slot of the same arm's next transition.
 OPEN = -1  # nothing follows, or not yet
@@ -50,10 +53,12 @@ class ReplayBuffer(Stateful):
         n_step: int,
         gamma: float,
         random: np.random.Generator,
+        pixels: Pixels | None = None,
     ) -> None:
+        state_size = packed_size(pixels) if pixels else state_size
         width = 2 * state_size + action_size + 1  # state, action, reward, next state
-        needed, memory = capacity * (4 * width + 8), psutil.virtual_memory().total
-        if needed > memory / 2:  # saving a run holds a second copy for a moment
+        needed = capacity * (4 * width + 8 + (math.prod(pixels.picture) if pixels else 0))
+        if needed > (memory := psutil.virtual_memory().total) / 2:  # resuming holds a second copy
             raise ValueError(
                 f"buffer_size={capacity:,} needs {needed / 1e9:,.1f} GB, more than half of "
                 f"this machine's {memory / 1e9:.1f} GB of memory."
@@ -66,11 +71,13 @@ class ReplayBuffer(Stateful):
         self.links = np.zeros(capacity, np.int64)
         self.latest = np.full(num_agents, OPEN)  # each arm's newest slot in its current episode
         self.added = 0
+        self.frames = FrameStore(pixels, capacity, num_agents) if pixels else None
 
     def __len__(self) -> int:
         return min(self.added, self.capacity)
 
     def add(self, step: Step) -> None:
+        step = self.frames.packed(step) if self.frames else step
         self.added = _write(self.table, self.links, self.latest, self.added, *step)
 
     def close_windows(self) -> None:
@@ -86,7 +93,14 @@ class ReplayBuffer(Stateful):
 
     def gather(self, slots: np.ndarray) -> Sample:
         windows = _gather(self.table, self.links, slots, self.state_size, self.n_step, self.gamma)
-        return Sample(*windows, slots=slots)
+        sample = Sample(*windows, slots=slots)
+        if not self.frames:
+            return sample
+        states, next_states = map(self.frames.unpacked, (sample.states, sample.next_states))
+        return sample._replace(states=states, next_states=next_states)
+
+    def saved_names(self) -> tuple[str, ...]:
+        return (*self.saved, "frames") if self.frames else self.saved
 
     def state_dict(self) -> dict[str, Any]:
         filled = {name: getattr(self, name)[: len(self)] for name in ("table", "links")}

@@ -1,6 +1,5 @@
 """Torch's files: written whole or not at all, and read without running anything in them."""
 
-import io
 import re
 import warnings
 import zipfile
@@ -9,7 +8,7 @@ from typing import Any, BinaryIO
 
 import torch
 
-from drlnd.files import write_bytes
+from drlnd.files import replacing
 from drlnd.policies.legacy_tensor_file import as_zip
 
 ZIP = b"PK\x03\x04"  # how a file begins since torch 1.6
@@ -45,10 +44,11 @@ STAND_INS: list[Any] = [
 
 
 def write_tensors(path: Path, content: Any) -> None:
-    # Through memory, because torch reports a full disk as an assertion about its zip writer.
-    buffer = io.BytesIO()
-    torch.save(content, buffer)
-    write_bytes(path, buffer.getbuffer())
+    with replacing(path) as file:
+        try:
+            torch.save(content, file)
+        except RuntimeError as error:  # a full disk, as an assertion about torch's zip writer
+            raise error.__context__ or error from None
 
 
 def read_tensors(path: Path) -> Any:

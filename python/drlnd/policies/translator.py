@@ -11,6 +11,7 @@ from torch.overrides import has_torch_function
 from drlnd.learning.agent import BaseAgent, Bounds, checked_bounds
 from drlnd.learning.normaliser import Normaliser
 from drlnd.policies.acting import recall
+from drlnd.tasks.pixels import Pixels, recorded
 from drlnd.tasks.views import find_view
 
 
@@ -29,8 +30,10 @@ class Translator(nn.Module):
         normalise: bool = False,
         action_bounds: Bounds = (-1, 1),
         discrete: bool = False,
+        pixels: Pixels | None = None,
     ) -> None:
         super().__init__()
+        self.pixels = pixels
         self.state_size, self.action_size, self.discrete = state_size, action_size, discrete
         self.view = found = find_view(view) if view else None
         if found and (found.state_size, found.action_size) != (state_size, action_size):
@@ -57,7 +60,7 @@ class Translator(nn.Module):
         task: dict[str, Any] = {"action_bounds": agent.action_bounds, "discrete": agent.discrete}
         view, normalise = agent.config.view, agent.config.normalise is not False
         sizes = agent.state_size, agent.action_size
-        return cls(*sizes, view=view, normalise=normalise, **task)
+        return cls(*sizes, view=view, normalise=normalise, pixels=agent.pixels, **task)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -68,7 +71,7 @@ class Translator(nn.Module):
             "normalise": self.normaliser is not None,
             "action_bounds": [list(end) for end in self.bounds],
             "discrete": self.discrete,
-        }
+        } | recorded(self.pixels)
 
     def features(self, states: Tensor) -> Tensor:
         """What the layers see of raw observations: (rows, feature_size)."""
@@ -76,7 +79,12 @@ class Translator(nn.Module):
             raise ValueError(f"Expected rows of {self.state_size} observations: {states.shape}.")
         if self.seen is not None:
             return self.seen.quickly(states)
-        return states if self.normaliser is None else self.normaliser(states)
+        if self.normaliser is not None:
+            return self.normaliser(states)
+        if self.pixels is None:
+            return states
+        pictures, actions = states.tensor_split([self.pixels.picture_values], dim=1)
+        return torch.cat([pictures / 128 - 1, actions], dim=1)
 
     def actions(self, states: Tensor, outputs: Tensor, clip: bool = True) -> Tensor:
         """The raw actions that a network's outputs stand for."""

@@ -12,6 +12,7 @@ from drlnd.files import output_path
 from drlnd.showing.animation import FORMATS, Animation, animate, animate_films
 from drlnd.tasks.arena import Environment
 from drlnd.tasks.drawing import Recording
+from drlnd.tasks.pixels import FrameStack
 from drlnd.training.episodes import Episodes
 from drlnd.training.playing import Game, Player, Request
 
@@ -24,6 +25,7 @@ def watch(
     player: Player | Mapping[str, Player],
     *,
     out: str | Path | None = None,
+    against: Player = None,
     seed: int = 0,
     reset_parameters: dict[str, float] | None = None,
     forward: str | None = None,
@@ -47,7 +49,7 @@ def watch(
         raise ValueError("watch needs at least one player.")
     recordings: dict[str, Any] = {}
     for caption, each in players.items():
-        with request.game(env, each, train_mode=False) as game:
+        with request.game(env, each, False, against) as game:
             drawing, rate = game.arena.task.drawing, game.arena.env.metadata.get("render_fps", 30)
             recordings[caption] = (_record if drawing else _film)(game, request.seed)
     animation = animate(recordings, drawing) if drawing else animate_films(recordings, 1 / rate)
@@ -58,17 +60,19 @@ def watch(
 
 def _record(game: Game, seed: int) -> Recording:
     arena = game.arena
-    played = Episodes(arena, seed)
+    played, pictures = Episodes(arena, seed), []
     observations, snapshots, earned = [], [], [np.zeros(arena.rows)[:WATCHED_ROWS]]
     while not played.take():
         observations.append(played.states[:WATCHED_ROWS].copy())
         if arena.task.draws_snapshots and (snapshot := arena.snapshot()):
-            snapshots.append(snapshot)
+            snapshots.append({"bodies": snapshot["bodies"][:1].copy()})
+        if isinstance(arena.env, FrameStack):
+            pictures.append(arena.env.pictures[0].copy())
         played.step(game.act, lambda *step: earned.append(step[2][:WATCHED_ROWS].copy()))
     # Unity never sends the last observation, so the one before it is shown with the final score.
     scores = np.delete(np.cumsum(earned, axis=0), -2, axis=0)
     parameters = dict(arena.unity.reset_parameters) if arena.unity else {}
-    return Recording(np.array(observations), scores, parameters, snapshots)
+    return Recording(np.array(observations), scores, parameters, snapshots, pictures)
 
 
 def _film(game: Game, seed: int) -> list[Image.Image]:

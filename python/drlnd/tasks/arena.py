@@ -1,6 +1,6 @@
 """Opening whatever a user calls an environment, as one `VectorEnv` with its task."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from os import PathLike, fspath
 from typing import Any
@@ -11,9 +11,10 @@ from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 
 from drlnd.settings import as_typed
-from drlnd.tasks import gymnasium_tasks
+from drlnd.tasks import gymnasium_tasks, match
 from drlnd.tasks.gymnasium_tasks import GYMNASIUM, AnyEnv
-from drlnd.tasks.task import TASKS, Task
+from drlnd.tasks.pixels import FrameStack, Sight, is_picture, recorded
+from drlnd.tasks.task import BANANA, SOCCER, TASKS, VISUAL_BANANA, Task
 from drlnd.tasks.unity_adapter import UnityVectorEnv
 from unityagents import UnityEnvironment, UnityException
 
@@ -32,7 +33,12 @@ class Arena:
     has_time_limit: bool
 
     def __init__(
-        self, env: UnityEnvironment | AnyEnv, train_mode: bool, fixed: Mapping[str, float]
+        self,
+        env: UnityEnvironment | AnyEnv,
+        train_mode: bool,
+        fixed: Mapping[str, float],
+        frames: int | None = None,
+        picture_size: int | None = None,
     ) -> None:
         """`fixed` are the reset parameters that were asked for."""
         self.unity = env if isinstance(env, UnityEnvironment) else None
@@ -43,14 +49,29 @@ class Arena:
             self._describe_unity(env, train_mode, fixed)
         else:
             self._describe_gymnasium(env)
-        self.rows = self.env.num_envs
-        self.shape: dict[str, Any] = _agent_shape(self.env) | {"team_size": self.task.team_size}
+        self.rows, actions = self.env.num_envs, _action_shape(self.env.single_action_space)
+        self.shape: dict[str, Any] = {"num_agents": self.rows, "team_size": self.task.team_size}
+        if is_picture(self.env.single_observation_space):
+            self.env = FrameStack(self.env, actions["action_size"], frames, picture_size)
+            self.shape["pixels"] = self.env.pixels
+        elif frames or picture_size:
+            raise ValueError(
+                f"frames and picture_size need pictures, and {self.description} has none."
+            )
+        self.shape = (
+            {"state_size": _state_size(self.env.single_observation_space)} | actions | self.shape
+        )
 
     def _describe_unity(
         self, env: UnityEnvironment, train_mode: bool, fixed: Mapping[str, float]
     ) -> None:
-        self.env = adapter = UnityVectorEnv(env, train_mode, fixed)
-        title = adapter.brain.brain_name.removesuffix("Brain")
+        if env.external_brain_names == match.BRAINS:
+            self.env, title = match.Match(env, train_mode), SOCCER.name
+        else:
+            self.env = UnityVectorEnv(env, train_mode, fixed)
+            title = self.env.brain.brain_name.removesuffix("Brain")
+            if title == BANANA.name and self.env.brain.camera_resolutions:
+                title = VISUAL_BANANA.name
         self.task, self.has_time_limit = TASKS.get(title, Task(title)), title in TASKS
         taught = env.curriculum.get_config().keys() - fixed.keys()
         self.parameters = {
@@ -64,7 +85,7 @@ class Arena:
         ]
         self.changes += ["a curriculum"] * self.has_curriculum
         kind = "simulator" if env.simulator else "build"  # a build may have moved
-        self.identity = _with(f"the {title} {kind} for {adapter.num_envs} agents", self.changes)
+        self.identity = _with(f"the {title} {kind} for {self.env.num_envs} agents", self.changes)
 
     def _describe_gymnasium(self, env: AnyEnv) -> None:
         self.env = gymnasium_tasks.vectorised(env)
@@ -103,18 +124,43 @@ class Arena:
         size = self.shape["action_size"]
         bounds = self.shape.get("action_bounds", ([-1.0] * size, [1.0] * size))
         sizes = {name: self.shape[name] for name in ("state_size", "action_size", "discrete")}
-        return sizes | {"view": None, "action_bounds": list(bounds)}
+        return (
+            sizes
+            | {"view": None, "action_bounds": list(bounds)}
+            | recorded(self.shape.get("pixels"))
+        )
 
     def snapshot(self) -> dict[str, np.ndarray] | None:
         """The whole state of a simulator. Nothing else can give one."""
-        return self.unity.snapshot() if self.unity else None
+        world = self.unity.snapshot() if self.unity else None
+        return world and world | {name: it.copy() for name, it in self._remembered().items()}
+
+    def restore(self, snapshot: Mapping[str, np.ndarray]) -> None:
+        assert self.unity
+        own = self._remembered()
+        self.unity.restore({name: it for name, it in snapshot.items() if name not in own})
+        for name, array in own.items():
+            array[...] = snapshot[name]
+
+    def _remembered(self) -> dict[str, np.ndarray]:
+        """The arrays that our adapter keeps from step to step."""
+        return {
+            f"adapter_{name}": getattr(self.env, name) for name in getattr(self.env, "kept", ())
+        }
+
+    def play_against(self, opponent: Callable[[np.ndarray], Any]) -> None:
+        if not isinstance(self.env, match.Match):
+            raise ValueError(f"Only Soccer has an opponent, and this is {self.description}.")
+        self.env.opponent = opponent
 
     def check_fits(self, who: str, **shape: Any) -> None:
         """Refuse an agent or a policy that was built for something else."""
         for name, given in shape.items():
-            needed = self.shape[name]
+            needed = self.shape.get(name)
             if name == "action_bounds":
-                given = tuple(np.full(len(needed[0]), end, np.float32).tolist() for end in given)
+                given = tuple(
+                    np.full(self.shape["action_size"], end, np.float32).tolist() for end in given
+                )
             if given != needed:
                 raise ValueError(
                     f"{who} has {name}={given}, but {self.description} needs {name}={needed}."
@@ -128,6 +174,8 @@ def open_arena(
     *,
     train_mode: bool = True,
     reset_parameters: Mapping[str, float] | None = None,
+    frames: int | None = None,
+    picture_size: int | None = None,
 ) -> Iterator[Arena]:
     """An environment given by name is opened with `seed`, and closed afterwards.
 
@@ -146,7 +194,7 @@ def open_arena(
                 before = {name: current[name] for name in fixed}
         elif fixed:
             raise ValueError("reset_parameters are for Unity's tasks, not for Gymnasium's.")
-        yield Arena(opened, train_mode, fixed)
+        yield Arena(opened, train_mode, fixed, frames, picture_size)
     finally:
         if opened is not env:
             opened.close()
@@ -155,9 +203,14 @@ def open_arena(
                 opened.reset_arrays(train_mode, before)
 
 
-def sizes(env: Environment) -> dict[str, Any]:
-    """What an agent for this environment is built with, as in `Agent(**drlnd.sizes(env))`."""
-    with open_arena(env) as arena:
+def sizes(
+    env: Environment, *, frames: int | None = None, picture_size: int | None = None
+) -> dict[str, Any]:
+    """What an agent for this environment is built with, as in `Agent(**drlnd.sizes(env))`.
+
+    If it shows pictures, an agent sees the last `frames` of them, shrunk to `picture_size`.
+    """
+    with open_arena(env, **dict(Sight(frames=frames, picture_size=picture_size))) as arena:
         return arena.shape
 
 
@@ -177,15 +230,19 @@ def _short(value: Any) -> str:
     return as_typed(value)[:40] if is_plain else type(value).__name__
 
 
-def _agent_shape(env: VectorEnv) -> dict[str, Any]:
-    """The constructor arguments of an agent that fits."""
-    observations, actions = env.single_observation_space, env.single_action_space
+def _state_size(observations: spaces.Space) -> int:
     if not (isinstance(observations, spaces.Box) and len(observations.shape) == 1):
-        raise ValueError(f"drlnd needs flat observations, not {observations}.")
-    shape: dict[str, Any] = {"state_size": observations.shape[0], "num_agents": env.num_envs}
+        raise ValueError(
+            f"drlnd needs flat observations, or pictures of bytes, not {observations}."
+        )
+    return observations.shape[0]
+
+
+def _action_shape(actions: spaces.Space) -> dict[str, Any]:
+    """The constructor arguments of an agent that fits."""
     if isinstance(actions, spaces.Discrete) and actions.start == 0:
-        return shape | {"action_size": int(actions.n), "discrete": True}
+        return {"action_size": int(actions.n), "discrete": True}
     if isinstance(actions, spaces.Box) and len(actions.shape) == 1 and actions.is_bounded():
         bounds = tuple(end.astype(np.float32).tolist() for end in (actions.low, actions.high))
-        return shape | {"action_size": actions.shape[0], "discrete": False, "action_bounds": bounds}
+        return {"action_size": actions.shape[0], "discrete": False, "action_bounds": bounds}
     raise ValueError(f"drlnd needs flat, bounded actions or choices from 0, not {actions}.")

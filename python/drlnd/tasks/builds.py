@@ -24,6 +24,9 @@ BUILDS = frozendict(
     reacher1=("P2/Reacher/one_agent/Reacher", "Reacher_One"),
     banana=("P1/Banana/Banana", "Banana"),
     tennis=("P3/Tennis/Tennis", "Tennis"),
+    crawler=("P2/Crawler/Crawler", "Crawler"),
+    visualbanana=("P1/Banana/VisualBanana", "VisualBanana"),
+    soccer=("P3/Soccer/Soccer", "Soccer"),
 )
 MAX_BYTES = 2**30  # of an archive, and of what it unpacks to
 MAX_FILES = 10_000
@@ -38,6 +41,8 @@ def fetch(task: str, folder: str | os.PathLike[str] = ".") -> Path:
         raise ValueError(f"There is no build called {task!r}; choose from {', '.join(BUILDS)}.")
     source, name = BUILDS[task]
     ending = system_ending()
+    if task == "visualbanana":  # a camera needs graphics
+        ending = ending.removesuffix("_NoVis")
     url = f"{ADDRESS}/{source}{ending}.zip"
     destination = user_path(folder).absolute() / f"{name}{ending}"
     with suppress(UnityEnvironmentException):

@@ -16,9 +16,9 @@ Info = dict[str, Any]
 
 
 def register() -> None:
-    """Make drlnd/Reacher-v0, drlnd/Tennis-v0 and drlnd/Banana-v0 known to Gymnasium."""
+    """Make drlnd/Reacher-v0 and the rest known to Gymnasium. Soccer is for PettingZoo."""
     for task in TASKS.values():
-        if (name := f"drlnd/{task.name}-v0") not in gymnasium.registry:
+        if (name := f"drlnd/{task.name}-v0") not in gymnasium.registry and not task.is_match:
             gymnasium.register(
                 name,
                 entry_point=f"{__name__}:SimulatorEnv",
@@ -30,26 +30,27 @@ def register() -> None:
 
 
 class SimulatorEnv(gymnasium.Env):
-    """One arm, field or court. Both rackets of a court act as one agent, and share the reward."""
+    """One copy of a task. Both rackets of a court act as one agent, and share the reward."""
 
     def __init__(self, task: str, render_mode: str | None = None) -> None:
         self.render_mode = render_mode
         self.driver = Driver(task, copies=1)
         simulator = self.driver.simulator
         self.observation_space, self.action_space = spaces(simulator.brain, simulator.agents)
+        self._shape = self.observation_space.shape or ()
 
     def reset(
         self, *, seed: int | None = None, options: Info | None = None
     ) -> tuple[np.ndarray, Info]:
         super().reset(seed=seed)
-        return self.driver.reset(seed, options, self.np_random).ravel(), {}
+        return self.driver.reset(seed, options, self.np_random).reshape(self._shape), {}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, Info]:
         outcome = self.driver.step(action, self.action_space)
         done, truncated = bool(outcome.done[0]), bool(outcome.max_reached[0])
         rows = self.driver.simulator.final_observations if done else outcome.observations
         reward, info = float(outcome.rewards.sum()), {"agent_rewards": outcome.rewards}
-        return rows.flatten(), reward, done and not truncated, truncated, info
+        return rows.reshape(self._shape).copy(), reward, done and not truncated, truncated, info
 
 
 class SimulatorVectorEnv(VectorEnv):
@@ -138,7 +139,9 @@ class Driver:
 def spaces(brain: Brain, agents: int) -> tuple[Space, Space]:
     """The observation and action spaces of that many agents, side by side."""
     largest = np.finfo(np.float32).max  # Unity states no bounds, and Gymnasium warns of infinity
-    observations = Box(-largest, largest, (agents * brain.observation_size * brain.stack,))
+    observations: Space = Box(-largest, largest, (agents * brain.observation_size * brain.stack,))
+    if brain.camera:
+        observations = Box(0, 255, (*brain.camera, 3), np.uint8)
     if brain.discrete:
         return observations, Discrete(brain.action_size)
     return observations, Box(-1, 1, (agents * brain.action_size,))

@@ -1,7 +1,7 @@
 """Each task's name, scoring rule, target and observation labels."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 WINDOW = 100  # episodes in the average that decides whether a task is solved
 
@@ -15,6 +15,8 @@ class Task:
     # Instead, all rows play one episode, scored by their mean.
     pooled: bool = False
     ends_only_by_time: bool = False  # every `done` is a time limit
+    is_match: bool = False  # against an opponent; a win scores 1, and anything else 0
+    loses_rewards: bool = False  # its real build now and then sends NaN for one
     max_episodes: int = 2000  # where a run that does not solve gives up
     # The rest is for the course's tasks only.
     about: str = ""
@@ -25,9 +27,14 @@ class Task:
     highest_score: float = math.inf
     rewards: tuple[float, float] = -math.inf, math.inf  # the lowest and highest of one step
     sizes: tuple[int, int] | None = None  # observations and actions
+    camera: tuple[int, int, int] | None = None  # in place of observations
     drawing: str | None = None  # a module in drlnd.tasks.drawing
     draws_snapshots: bool = False  # its drawing shows more if it is given the simulator's state
     labels: tuple[str, ...] = ()  # one for each observation
+
+    def score(self, total: float) -> float:
+        """Of an episode with that total reward."""
+        return float(total > 0) if self.is_match else total
 
 
 def _labels(**groups: str) -> tuple[str, ...]:
@@ -106,7 +113,59 @@ BANANA = Task(
         *_labels(velocity="right,forward"),
     ),
 )
-TASKS = {task.name: task for task in (REACHER, TENNIS, BANANA)}
+CRAWLER = Task(
+    "Crawler",
+    target=2000.0,
+    loses_rewards=True,
+    max_episodes=200_000,
+    about="A four-legged creature earns reward for running at a far target, until it falls.",
+    simulator="sim:Crawler",
+    trial=("sim:Crawler48", 48),
+    shipped="crawler",
+    random_score=3,
+    sizes=(129, 20),
+    drawing="crawler",
+    labels=(
+        *_labels(to_target="x,y,z", torso_height="", torso_forward="x,y,z", torso_up="x,y,z"),
+        *_labels(torso="touches", torso_velocity="x,y,z", torso_spin="x,y,z"),
+        *(
+            f"{part} leg {leg}: {label}"
+            for leg in range(4)
+            for part in ("upper", "lower")
+            for label in _labels(touches="", velocity="x,y,z", spin="x,y,z", position="x,y,z")
+            + _labels(last="twist,swing", unused="", last_strength="")
+        ),
+    ),
+)
+VISUAL_BANANA = replace(
+    BANANA,
+    name="VisualBanana",
+    about=f"{BANANA.about} It sees them through a camera.",
+    simulator="sim:VisualBanana",
+    trial=("sim:VisualBanana20", 20),
+    shipped="banana-pixels",
+    sizes=None,
+    camera=(84, 84, 3),
+    drawing="visual_banana",
+    labels=(),
+)
+SOCCER = Task(
+    "Soccer",
+    target=0.95,
+    is_match=True,
+    max_episodes=100_000,
+    about="A goalie and a striker play another such team. A win scores 1; a loss or a draw, 0.",
+    simulator="sim:Soccer",
+    trial=("sim:Soccer50", 200),
+    shipped="soccer-selfplay",
+    random_score=0.31,
+    highest_score=1,
+    rewards=(-1.1, 1.1),
+    sizes=(672, 24),
+    drawing="soccer",
+    draws_snapshots=True,
+)
+TASKS = {task.name: task for task in (REACHER, TENNIS, BANANA, CRAWLER, VISUAL_BANANA, SOCCER)}
 
 
 def task_with_sizes(state_size: int, action_size: int) -> Task | None:

@@ -25,14 +25,20 @@ class UnityVectorEnv(VectorEnv):
         `fixed` are reset parameters that hold whatever a curriculum says.
         """
         if unity.number_external_brains != 1:
-            raise ValueError(f"drlnd plays one brain, not {unity.number_external_brains}.")
+            raise ValueError(
+                f"drlnd plays one brain, or Soccer's two, not {unity.number_external_brains}."
+            )
         self.unity, self.train_mode, self.fixed = unity, train_mode, dict(fixed or {})
         self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}
         self.brain = unity.brains[unity.external_brain_names[0]]
         self._first: np.ndarray | None = self._new_episodes({})
-        self.num_envs, state_size = self._first.shape
+        self.num_envs, *shape = self._first.shape
         actions = self.brain.vector_action_space_size
-        self.single_observation_space = spaces.Box(-np.inf, np.inf, (state_size,))
+        self.single_observation_space = (
+            spaces.Box(0, 255, shape, np.uint8)
+            if self._first.dtype == np.uint8
+            else spaces.Box(-np.inf, np.inf, shape)
+        )
         self.single_action_space = (
             spaces.Discrete(actions)
             if self.brain.vector_action_space_type == "discrete"

@@ -13,6 +13,8 @@ def conditions_of(recipe: Recipe, arena: Arena, agent: Any, run: Run) -> list[st
     conditions = []
     if arena.changes:
         conditions.append(f"with {', '.join(arena.changes)}, not the standard task")
+    if arena.task.is_match and getattr(agent, "opponent", None):
+        conditions.append("against its own opponent, not random play")
     if recipe.start_from:
         conditions.append(f"from the weights of {recipe.start_from}")
     if recipe.unrepeatable:

@@ -11,8 +11,17 @@ from numba import njit
 from drlnd.learning.experience import Dones, add_to, as_rows, endings_of
 from drlnd.stateful import Stateful
 from drlnd.tasks.arena import Arena
+from unityagents.log import warn_once
 
 LONGEST_EPISODE = 100_000  # steps, in an environment that states no time limit
+LOST_REWARD = (
+    "Unity's build has sent a reward that is not a number, as it is known to now and then. That is "
+    "not your agent's fault. Each such reward counts as 0, and the run goes on."
+)
+
+
+class NotANumberError(ValueError):
+    """The environment has sent NaN or an infinity."""
 
 
 class Episodes(Stateful):
@@ -54,6 +63,9 @@ class Episodes(Stateful):
         self.environment_seconds += perf_counter() - start
         next_states = as_rows("next_states", next_states, states.shape)
         if not are_finite(next_states, rewards):
+            if self.task.loses_rewards and np.isfinite(next_states).all():
+                warn_once(LOST_REWARD)
+                rewards = np.nan_to_num(rewards, posinf=0, neginf=0)
             check_finite(next_states, rewards)
         self.states = next_states
         add_to(self.returns, rewards)
@@ -100,7 +112,7 @@ def check_finite(observations: np.ndarray, rewards: np.ndarray) -> None:
     for name, values in (("an observation", observations), ("a reward", rewards)):
         for row, *place in np.argwhere(~np.isfinite(values)).tolist():
             where = "".join(f" at index {index}" for index in place)
-            raise ValueError(
+            raise NotANumberError(
                 f"The environment gave agent {row} {name} with {values[row, *place]}{where}, "
                 "which nothing can be learnt from."
             )

@@ -1,6 +1,7 @@
 """Scoring a policy, without noise or learning."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from os import PathLike, fspath
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,11 @@ class Evaluation:
     env: str  # where they were scored
     view: str | None
     changes: list[str]  # from the standard task, such as "goal_size=20"
+    # In Soccer, whose scores are 1 for a win and otherwise 0.
+    opponent: str | None = None
+    wins: int | None = None
+    losses: int | None = None
+    draws: int | None = None
 
     @property
     def mean(self) -> float:
@@ -32,9 +38,13 @@ class Evaluation:
 
     def __repr__(self) -> str:
         changed = f" with {', '.join(self.changes)}, not the standard task" if self.changes else ""
+        result = f"Mean score {self.mean:.2f} (deviation {self.deviation:.2f})"
+        if self.opponent:
+            result = (
+                f"Won {self.wins}, lost {self.losses} and drew {self.draws} against {self.opponent}"
+            )
         return (
-            f"Mean score {self.mean:.2f} (deviation {self.deviation:.2f}) over "
-            f"{in_episodes(self.scores)} on {self.env}{changed}, "
+            f"{result} over {in_episodes(self.scores)} on {self.env}{changed}, "
             f"{f'with the {self.view}' if self.view else 'with no'} view"
         )
 
@@ -44,6 +54,7 @@ def evaluate(
     player: Player,
     episodes: int = 100,
     *,
+    against: Player = None,
     seed: int = 0,
     reset_parameters: dict[str, float] | None = None,
     forward: str | None = None,
@@ -51,7 +62,8 @@ def evaluate(
 ) -> Evaluation:
     """Score a policy. `seed` is for an environment given by name; None names the task's simulator.
 
-    Each court plays a fixed number of the episodes, so short ones are not favoured.
+    Each court plays a fixed number of the episodes, so short ones are not favoured. In Soccer the
+    other team is `against`, or else plays at random.
     """
     request = Request(
         episodes=episodes,
@@ -60,7 +72,7 @@ def evaluate(
         forward=forward,
         ignore_wrappers=ignore_wrappers,
     )
-    with request.game(env, player, train_mode=True) as (arena, act, view), using_threads(1):
+    with request.game(env, player, True, against) as (arena, act, view), using_threads(1):
         played = Episodes(arena, request.seed)
         each, extra = divmod(request.episodes, played.courts)
         owed = [each + (court < extra) for court in range(played.courts)]
@@ -71,7 +83,13 @@ def evaluate(
             elif owed[episode[0]]:
                 owed[episode[0]] -= 1
                 scores.append(episode[1])
-    return Evaluation(scores, arena.description, view, arena.changes)
+    result = Evaluation([*map(arena.task.score, scores)], arena.description, view, arena.changes)
+    if not arena.task.is_match:
+        return result
+    losses, draws, wins = (int(np.sum(np.sign(scores) == sign)) for sign in (-1, 0, 1))
+    name = fspath(against) if isinstance(against, str | PathLike) else "another team"
+    opponent = "random play" if against is None else name
+    return replace(result, opponent=opponent, wins=wins, losses=losses, draws=draws)
 
 
 class EvaluateEvery(Callback):

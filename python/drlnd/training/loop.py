@@ -22,7 +22,7 @@ from drlnd.training import global_random
 from drlnd.training.callbacks import Callback
 from drlnd.training.calls import Calls
 from drlnd.training.conditions import conditions_of
-from drlnd.training.episodes import Episodes
+from drlnd.training.episodes import Episodes, NotANumberError
 from drlnd.training.evaluation import evaluate
 from drlnd.training.folder import STATE
 from drlnd.training.goal import Goal
@@ -49,6 +49,8 @@ class Training:
         """`code` holds the digests of the agent's files."""
         self.arena, self.recipe, self.folder = arena, recipe, folder
         self.calls, self.agent = calls, calls.agent
+        if arena.task.is_match and (opponent := getattr(self.agent, "opponent", None)):
+            arena.play_against(opponent)
         self.episodes = Episodes(arena, recipe.environment_seed)
         if recipe.steps:  # then an episode need never end
             self.episodes.longest = math.inf
@@ -87,6 +89,11 @@ class Training:
             except KeyboardInterrupt:
                 self.run.interrupted = True
                 self.save(between_steps=False)
+            except NotANumberError as error:  # the agent has not been shown it
+                self.save(between_steps=False)
+                raise NotANumberError(
+                    f"{error} The run so far is saved in {self.folder}, and can be resumed."
+                ) from None
             except Exception as error:
                 self._give_up(error)
             else:
@@ -103,7 +110,7 @@ class Training:
         finished = self.goal.is_met(run)
         while not (finished or self._stopping or interruption.requested):
             if episode := episodes.take():
-                self._count(episode[1], time.perf_counter() - start)
+                self._count(self.arena.task.score(episode[1]), time.perf_counter() - start)
                 for callback in callbacks:
                     callback.on_episode(self)
                 finished = self.goal.is_met(run)
@@ -234,7 +241,7 @@ class Training:
         self.calls.episodes = len(self.run.scores)
         unity = self.arena.unity
         if unity and unity.simulator and state["world"]:
-            unity.restore({name: tensor.numpy() for name, tensor in state["world"].items()})
+            self.arena.restore({name: tensor.numpy() for name, tensor in state["world"].items()})
         else:  # a real build or a Gymnasium task cannot be put back where it was
             self.episodes.restart(fresh)
             self.calls.reset()

@@ -17,7 +17,8 @@ from drlnd.policies.records import TRAINED
 from drlnd.policies.translator import Translator
 from drlnd.settings import Count, ResetParameters, Seed, Settings
 from drlnd.tasks.arena import Arena, Environment, open_arena
-from drlnd.tasks.task import task_with_sizes, task_with_team_sizes
+from drlnd.tasks.pixels import sight_in
+from drlnd.tasks.task import VISUAL_BANANA, Task, task_with_sizes, task_with_team_sizes
 from drlnd.training.calls import Calls
 from drlnd.training.rebuilding import load_player
 
@@ -38,14 +39,17 @@ class Request(Settings):
     ignore_wrappers: bool = False
 
     @contextmanager
-    def game(self, env: Environment | None, player: Player, train_mode: bool) -> Iterator[Game]:
+    def game(
+        self, env: Environment | None, player: Player, train_mode: bool, against: Player = None
+    ) -> Iterator[Game]:
         if isinstance(player, str | PathLike):
             player = load_player(player, self.forward)
         settings = _settings(player)
-        env, parameters = env or _simulator(settings), self.reset_parameters
-        with open_arena(
-            env, self.seed, train_mode=train_mode, reset_parameters=parameters
-        ) as arena:
+        options: dict[str, Any] = sight_in(settings) | {"reset_parameters": self.reset_parameters}
+        env = env or _simulator(settings)
+        with open_arena(env, self.seed, train_mode=train_mode, **options) as arena:
+            if against is not None:
+                arena.play_against(_opponent(against, arena))
             sizes = settings["state_size"], settings["action_size"]
             as_team = task_with_team_sizes(*sizes) is arena.task
             if "discrete" in settings and not as_team:
@@ -77,6 +81,14 @@ def _acting(player: Player, arena: Arena) -> Callable[[np.ndarray], Any]:
     return Calls(player, arena.shape).play
 
 
+def _opponent(player: Player, arena: Arena) -> Callable[[np.ndarray], Any]:
+    if isinstance(player, str | PathLike):
+        player = load_player(player, None)
+    if "discrete" in (settings := _settings(player)):
+        _check_fits(arena, settings)
+    return _acting(player, arena)
+
+
 def _by_team(act: Callable[[np.ndarray], Any], size: int, states: np.ndarray) -> np.ndarray:
     return np.reshape(act(states.reshape(-1, size)), (len(states), -1))
 
@@ -92,10 +104,16 @@ def _check_wrappers(arena: Arena, player: Player) -> None:
         )
 
 
-def _simulator(settings: Mapping[str, Any]) -> str:
+def _task_of(settings: Mapping[str, Any]) -> Task | None:
     sizes = settings["state_size"], settings["action_size"]
-    task = task_with_sizes(*sizes) or task_with_team_sizes(*sizes)
-    if not (task and task.simulator):
+    if "pixels" in settings:
+        seen = tuple(settings["pixels"]["camera"]), sizes[1]
+        return VISUAL_BANANA if seen == (VISUAL_BANANA.camera, 4) else None
+    return task_with_sizes(*sizes) or task_with_team_sizes(*sizes)
+
+
+def _simulator(settings: Mapping[str, Any]) -> str:
+    if not ((task := _task_of(settings)) and task.simulator):
         raise ValueError("This policy is for none of the course's tasks, so name its environment.")
     return task.simulator
 
@@ -104,7 +122,7 @@ def _check_fits(arena: Arena, settings: Mapping[str, Any]) -> None:
     sizes = settings["state_size"], settings["action_size"]
     needed = arena.shape["state_size"], arena.shape["action_size"]
     if sizes != needed:
-        task = task_with_sizes(*sizes)
+        task = _task_of(settings)
         raise ValueError(
             f"This policy is for {task.name if task else 'another task'} ({sizes[0]} observations, "
             f"{sizes[1]} actions), but {arena.description} has {needed[0]} and {needed[1]}."

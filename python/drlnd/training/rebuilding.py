@@ -8,6 +8,7 @@ from drlnd.policies.checkpoints import actor_file, load_policy, load_weights
 from drlnd.policies.policy import NeedsClassError
 from drlnd.policies.records import record_of
 from drlnd.policies.tensor_file import read_tensors
+from drlnd.tasks.pixels import Pixels
 from drlnd.training import sources
 from drlnd.training.folder import CONFIG, SUMMARY
 from drlnd.training.recipe import Recipe
@@ -34,6 +35,8 @@ def _rebuilt(file: Path) -> Any:
         settings = record_of(read_tensors(file))["settings"]
         task = {name: settings[name] for name in ("state_size", "action_size", "action_bounds")}
         config = recipe.config().replace(device="cpu")
+        if seen := settings.get("pixels"):
+            task["pixels"] = Pixels(**seen | {"camera": tuple(seen["camera"])})
         agent = recipe.agent_type()(**task, discrete=settings["discrete"], config=config)
         load_weights(agent, file)
     except ValueError, TypeError:

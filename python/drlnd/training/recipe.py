@@ -9,7 +9,8 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from drlnd.settings import Count, ResetParameters, Seed, Settings
+from drlnd.settings import Count, Frames, PictureSize, ResetParameters, Seed, Settings
+from drlnd.tasks.task import TASKS
 from drlnd.training.stored_json import RUN_VERSION, read_json
 from unityagents.executable import task_named_in
 lazy from drlnd.learning.agent import BaseAgent, BaseConfig
@@ -30,6 +31,10 @@ class Recipe(Settings):
     """Another seed for the environment."""
     reset_parameters: ResetParameters = {}
     """Unity's reset parameters, such as goal_size=4,goal_speed=2."""
+    frames: Frames = None
+    """In a task that shows pictures: how many of the latest the agent sees. None is 3."""
+    picture_size: PictureSize = None
+    """They are shrunk until their longest side has at most this many pixels. None is 28."""
     episodes: Count | None = None
     """Stop after this many episodes, solved or not."""
     steps: Count | None = None
@@ -114,7 +119,7 @@ def current_settings(stored: dict[str, Any]) -> dict[str, Any]:
 def task_in(env: str | None) -> str | None:
     """The task's name, such as Reacher or Pendulum, if the environment's name tells it."""
     if found := task_named_in(env or ""):
-        return found.title()
+        return next(name for name in TASKS if name.lower() == found)
     return re.split(r"-v\d|\*", env)[0][4:] if env and env.startswith("gym:") else None
 
 

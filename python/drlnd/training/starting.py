@@ -8,6 +8,7 @@ from typing import Any
 from drlnd.learning.agent import BaseAgent
 from drlnd.policies.checkpoints import load_weights
 from drlnd.tasks.arena import Arena, Environment, open_arena
+from drlnd.tasks.pixels import recorded, sight_in
 from drlnd.training import sources
 from drlnd.training.callbacks import Callback
 from drlnd.training.calls import Calls, Epsilon, is_agent
@@ -31,7 +32,8 @@ def recipe_for(agent: Any, **options: Any) -> Recipe:
         raise ValueError("train takes no seed; give it to the agent and to the environment.")
     name = f"{type(agent).__module__}:{type(agent).__qualname__}"
     seed = agent.random_seed if isinstance(agent, BaseAgent) else 0
-    return Recipe(agent=name, env=None, seed=seed, **options)
+    sight = sight_in(recorded(agent.pixels)) if isinstance(agent, BaseAgent) else {}
+    return Recipe(agent=name, env=None, seed=seed, **sight | options)
 
 
 def start(
@@ -80,6 +82,7 @@ def start(
 def as_run(recipe: Recipe, arena: Arena, agent: Any) -> Recipe:
     """With all that the agent and the environment were built with."""
     recipe = with_settings(recipe, agent).replace(env=arena.name)
+    recipe = recipe.replace(**sight_in(arena.policy_settings))
     if not (unity := arena.unity):
         return recipe
     env_seed = None if unity.seed == recipe.seed else unity.seed % 2**31
@@ -111,4 +114,5 @@ def open_for(env: Environment | None, recipe: Recipe) -> AbstractContextManager[
     env = recipe.env if env is None else env
     if env is None:
         raise ValueError("This run's environment cannot be opened by name, so give it as env.")
-    return open_arena(env, recipe.environment_seed, reset_parameters=recipe.reset_parameters)
+    options = recipe.pick("reset_parameters", "frames", "picture_size")
+    return open_arena(env, recipe.environment_seed, **options)

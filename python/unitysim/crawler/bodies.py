@@ -6,7 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from unitysim.algebra import (
-    ONE, UNIT_Y, ZERO, Quaternion, Real, Vector, add, capped, inline, rotate, scale, turn,
+    ONE,
+    UNIT_Y,
+    ZERO,
+    Quaternion,
+    Real,
+    Vector,
+    add,
+    capped,
+    inline,
+    rotate,
+    scale,
+    turn,
 )
 
 TICK = Real(0.01333)  # seconds
@@ -37,14 +48,23 @@ class Shape(NamedTuple):
 
 
 BALL = Shape(ONE, (Real(0.03969), Real(0.03969)), Real(0.315), ZERO, ZERO, ZERO)
-UPPER = Shape(Real(1 / 3), (Real(0.14777643), Real(0.03186453)), Real(0.15), Real(0.258), Real(0.48), ZERO)
-LOWER = Shape(ONE, (Real(0.13193422), Real(0.01088295)), Real(0.15), Real(0.513), Real(0.8736), Real(0.0936))
+UPPER = Shape(
+    Real(1 / 3), (Real(0.14777643), Real(0.03186453)), Real(0.15), Real(0.258), Real(0.48), ZERO
+)
+LOWER = Shape(
+    ONE, (Real(0.13193422), Real(0.01088295)), Real(0.15), Real(0.513), Real(0.8736), Real(0.0936)
+)
 
 
 def start_pose() -> tuple[np.ndarray, np.ndarray]:
     """Positions (9, 3) and rotations (9, 4): facing +x, in the air, with the legs straight out."""
     half, a, b = math.sqrt(0.5), 0.65328148, 0.27059805
-    legs = {(-1, -1): (-a, b, b, a), (-1, 1): (-b, a, a, b), (1, 1): (b, a, a, -b), (1, -1): (-a, -b, -b, a)}
+    legs = {
+        (-1, -1): (-a, b, b, a),
+        (-1, 1): (-b, a, a, b),
+        (1, 1): (b, a, a, -b),
+        (1, -1): (-a, -b, -b, a),
+    }
     positions, rotations = [(0.0, 2.25, 0.0)], [(0.0, half, 0.0, half)]
     for (x, z), rotation in legs.items():
         for reach in (0.9, 2.0736):

@@ -3,14 +3,34 @@
 import numpy as np
 
 from unitysim.algebra import (
-    ONE, ORIGIN, UNIT_Y, UNIT_Z, ZERO, Real, Vector, add, conjugate, cross, dot, inline, rotate, scale, subtract,
+    ONE,
+    ORIGIN,
+    UNIT_Y,
+    UNIT_Z,
+    ZERO,
+    Real,
+    Vector,
+    add,
+    conjugate,
+    cross,
+    dot,
+    inline,
+    rotate,
+    scale,
+    subtract,
 )
 from unitysim.compiling import helper
 from unitysim.crawler import rows
 from unitysim.crawler.bodies import TORSO, Body, Motion, along, long_axis, shape_of
 from unitysim.crawler.rows import GROUND, clamp
 from unitysim.crawler.state import (
-    CONTACTS, JOINT_ROWS, ROWS_PER_BODY, Anchor, Crawlers, Foothold, Solver,
+    CONTACTS,
+    JOINT_ROWS,
+    ROWS_PER_BODY,
+    Anchor,
+    Crawlers,
+    Foothold,
+    Solver,
 )
 from unitysim.lanes import Flag, anywhere, where
 
@@ -83,7 +103,10 @@ def build_contacts(crawlers: Crawlers, solver: Solver, index: int) -> Flag:
     for row in range(4):
         anchor = foothold.first if row < 2 else foothold.second
         point, normal = in_world(body, anchor), cross(UNIT_Y, ahead) if row % 2 else ahead
-        slip, hold = dot(normal, subtract(point, anchor.on_ground)), rows.at(point, normal, mass, GROUND)
+        slip, hold = (
+            dot(normal, subtract(point, anchor.on_ground)),
+            rows.at(point, normal, mass, GROUND),
+        )
         solver.rows[first + CONTACTS + row] = rows.lock(hold, slip, FIRMNESS)
     crawlers.footholds[index], crawlers.slipped[index] = foothold, ZERO
     return touching & ~before.touching

@@ -39,7 +39,7 @@ def step_blocks(
 
 @compiled
 def reset_blocks(state: np.ndarray, actions: np.ndarray, seen: np.ndarray, is_first: bool) -> None:
-    """Before any reset but the first, Unity plays one more tick, whose aim and actions then show."""
+    """Before any reset but the first, Unity plays one more tick, whose aim and actions show."""
     for block in range(len(state)):
         crawlers = tables(Crawlers, state, block)
         steps, _, reward, done, timed_out = crawlers.episode[0]

@@ -6,8 +6,29 @@ from typing import NamedTuple
 import numpy as np
 
 from unitysim.algebra import (
-    HALF, ONE, UNIT_X, UNIT_Y, UNIT_Z, ZERO, Quaternion, Real, Vector, add, axes, capped, conjugate, cross, dot, dot4, inline, product,
-    rotate, scale, scale4, subtract, turn,
+    HALF,
+    ONE,
+    UNIT_X,
+    UNIT_Y,
+    UNIT_Z,
+    ZERO,
+    Quaternion,
+    Real,
+    Vector,
+    add,
+    axes,
+    capped,
+    conjugate,
+    cross,
+    dot,
+    dot4,
+    inline,
+    product,
+    rotate,
+    scale,
+    scale4,
+    subtract,
+    turn,
 )
 from unitysim.compiling import helper
 from unitysim.crawler import rows
@@ -99,7 +120,10 @@ def error_axis(p: Quaternion, q: Quaternion, axis: int) -> Vector:
 def limit(tangent: Real, limits: Range, axis: Vector, child: Mass, parent: Mass) -> Row:
     """One row serves both ends, for an angle is never near both."""
     above, below = tangent - limits.low_tangent, limits.high_tangent - tangent
-    hold, gap = about(scale(where(above < below, -ONE, ONE), axis), child, parent), min(above, below)
+    hold, gap = (
+        about(scale(where(above < below, -ONE, ONE), axis), child, parent),
+        min(above, below),
+    )
     return rows.stop(hold, Real(4) * gap, ONE, gap < NEAR_LIMIT)
 
 
@@ -114,7 +138,10 @@ def build_joint(crawlers: Crawlers, solver: Solver, child: int) -> None:
     first, points = child * ROWS_PER_BODY, first_point_row(child)
 
     target = nearest(joint.target, relative)
-    missed, (socket, gap) = product(conjugate(target), relative), socket_and_gap(crawlers, solver, child)
+    missed, (socket, gap) = (
+        product(conjugate(target), relative),
+        socket_and_gap(crawlers, solver, child),
+    )
     for axis in range(3):
         hold = about(error_axis(product(a, target), b, axis), outer, inner)
         table[first + axis] = rows.drive(hold, -missed[axis], joint.force)
@@ -137,7 +164,9 @@ def build_joint(crawlers: Crawlers, solver: Solver, child: int) -> None:
 
 
 @helper
-def solve_joint(crawlers: Crawlers, solver: Solver, child: int, now: Flag, have_moved: bool) -> None:
+def solve_joint(
+    crawlers: Crawlers, solver: Solver, child: int, now: Flag, have_moved: bool
+) -> None:
     """Its rows one at a time, in the lanes whose turn it is `now`."""
     parent, first, points = parent_of(child), child * ROWS_PER_BODY, first_point_row(child)
     outer, inner = crawlers.motions[child], crawlers.motions[parent]
@@ -168,7 +197,9 @@ def solve_turning(
 def correct(solver: Solver, index: int, speed: Real, now: Flag, have_moved: bool) -> Real:
     """Move a row's impulse on, and return by how much."""
     law, impulse = solver.rows[index].law, solver.impulses[index]
-    change = now * (clamp(rows.wanted(law, impulse, speed, have_moved), law.low, law.high) - impulse)
+    change = now * (
+        clamp(rows.wanted(law, impulse, speed, have_moved), law.low, law.high) - impulse
+    )
     solver.impulses[index] = impulse + change
     return change
 

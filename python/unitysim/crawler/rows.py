@@ -5,7 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from unitysim.algebra import (
-    ONE, ORIGIN, ZERO, Real, Vector, add, cross, dot, inline, inverse_inertia, scale, subtract,
+    ONE,
+    ORIGIN,
+    ZERO,
+    Real,
+    Vector,
+    add,
+    cross,
+    dot,
+    inline,
+    inverse_inertia,
+    scale,
+    subtract,
 )
 from unitysim.crawler.bodies import TICK, Body, Motion, long_axis, shape_of
 from unitysim.lanes import Flag, where
@@ -50,7 +61,9 @@ class Mass(NamedTuple):
 
 
 GROUND = Mass(ORIGIN, ORIGIN, ZERO, (UNBOUNDED, UNBOUNDED))
-Hold = tuple[Vector, Side, Side, Real]  # a row without its law, and its speed from a unit of impulse
+Hold = tuple[
+    Vector, Side, Side, Real
+]  # a row without its law, and its speed from a unit of impulse
 
 
 @inline
@@ -85,7 +98,9 @@ def drive(hold: Hold, error: Real, force: Real) -> Row:
     stiffness = TICK * (TICK * SPRING + DAMPER)
     share = ONE / (ONE + stiffness * hold[3])
     bias, most = -share * (TICK * SPRING) * error, TICK * force
-    return Row(hold[0], hold[1], hold[2], Law(bias, bias, -share * stiffness, ONE - share, -most, most))
+    return Row(
+        hold[0], hold[1], hold[2], Law(bias, bias, -share * stiffness, ONE - share, -most, most)
+    )
 
 
 @inline
@@ -101,7 +116,9 @@ def stop(hold: Hold, gap: Real, correction: Real, is_near: Flag) -> Row:
     """It only pushes. In a tick it lets the share `correction` of a gap close, or of an overlap."""
     gain = -ONE / hold[3]
     bias, high = gain * correction * gap / TICK, where(is_near, UNBOUNDED, ZERO)
-    return Row(hold[0], hold[1], hold[2], Law(bias, where(gap > ZERO, bias, ZERO), gain, ONE, ZERO, high))
+    return Row(
+        hold[0], hold[1], hold[2], Law(bias, where(gap > ZERO, bias, ZERO), gain, ONE, ZERO, high)
+    )
 
 
 @inline

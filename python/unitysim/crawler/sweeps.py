@@ -6,7 +6,7 @@ the number of sweeps, and their order, are part of the task.
 
 from unitysim.algebra import ZERO
 from unitysim.compiling import helper
-from unitysim.crawler.bodies import BODIES, TORSO, accelerate, is_upper, move
+from unitysim.crawler.bodies import BODIES, TORSO, accelerate, move
 from unitysim.crawler.contacts import build_contacts, solve_contacts
 from unitysim.crawler.joints import build_joint, close_gap, solve_joint
 from unitysim.crawler.state import ROWS_PER_BODY, Crawlers, Solver
@@ -47,7 +47,9 @@ def sweep(crawlers: Crawlers, solver: Solver, with_friction: bool, have_moved: b
     waits = crawlers.first_hip_waits[0]
     everywhere = waits | ~waits
     for child in FIRST_JOINTS:
-        solve_joint(crawlers, solver, child, ~waits if child == UPPERS[0] else everywhere, have_moved)
+        solve_joint(
+            crawlers, solver, child, ~waits if child == UPPERS[0] else everywhere, have_moved
+        )
     for body in LOWERS:
         solve_contacts(crawlers, solver, body, with_friction, have_moved)
     for child in UPPERS:

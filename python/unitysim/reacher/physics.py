@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unitysim.compiling import compiled
-from unitysim.random_stream import draw, uniform
 from unitysim.algebra import (
     HALF,
     ONE,
@@ -39,6 +37,8 @@ from unitysim.algebra import (
     transpose,
     turn,
 )
+from unitysim.compiling import compiled
+from unitysim.random_stream import draw, uniform
 
 TICK = Real(0.02)  # seconds
 TICKS_PER_STEP = 4

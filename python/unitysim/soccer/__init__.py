@@ -9,7 +9,15 @@ from unitysim.compiling import compiled, helper
 from unitysim.random_stream import seeded_copies, uniform
 from unitysim.simulator import BOOL, FLOAT32, Brain, Outcome, Simulator
 from unitysim.soccer.physics import (
-    BALL, BODY, CONTACT, GOALIE_MOVES, MOST_CONTACTS, PLAYERS, STRIKER_MOVES, tick, write,
+    BALL,
+    BODY,
+    CONTACT,
+    GOALIE_MOVES,
+    MOST_CONTACTS,
+    PLAYERS,
+    STRIKER_MOVES,
+    tick,
+    write,
 )
 from unitysim.soccer.pitch import CENTRE_X, CENTRE_Z
 from unitysim.soccer.rays import FRAME, look
@@ -99,7 +107,9 @@ def reset_fields(
     """Before any reset but the first, Unity plays one more tick."""
     for field in range(len(bodies)):
         rows, zero = rows_of(field, len(bodies)), np.int64(0)
-        goal = play(bodies[field], contacts, (zero, zero, zero, zero), int(not is_first), rows, rewards)
+        goal = play(
+            bodies[field], contacts, (zero, zero, zero, zero), int(not is_first), rows, rewards
+        )
         for _ in range(1 + abs(goal)):
             begin_match(bodies[field], streams[field], rows, frames)
 
@@ -112,7 +122,12 @@ def rows_of(field: int, fields: int) -> tuple[int, int, int, int]:
 
 @helper
 def play(
-    bodies: np.ndarray, contacts: np.ndarray, actions: tuple, ticks: int, rows: tuple, rewards: np.ndarray
+    bodies: np.ndarray,
+    contacts: np.ndarray,
+    actions: tuple,
+    ticks: int,
+    rows: tuple,
+    rewards: np.ndarray,
 ) -> int:
     """Returns 1 if red has scored, -1 if blue has, and otherwise 0."""
     goal = 0

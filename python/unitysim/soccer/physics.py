@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from unitysim.algebra import add, capped, cross, dot, inline, scale, subtract
+from unitysim.algebra import Vector, add, capped, cross, dot, inline, scale, subtract
 from unitysim.compiling import helper
 from unitysim.soccer import pitch
-from unitysim.soccer.pitch import CENTRES, KINDS, REACHES, Vector
+from unitysim.soccer.pitch import CENTRES, KINDS, REACHES
 
 TICK, GRAVITY = 0.02, 9.81
 RED_GOALIE, BLUE_GOALIE, RED_STRIKER, BLUE_STRIKER, BALL = range(5)
@@ -20,17 +20,32 @@ CONTACT_GAP, CORRECTION, SWEEPS, SETTLED = 0.02, 0.8, 12, 1e-9
 KICK_ACTION, KICK_SPEED = 0, 10.0
 # For each action: the push forwards, the push to the right, and the turn in degrees.
 GOALIE_MOVES = ((2.0, 0.0, 0.0), (-2.0, 0.0, 0.0), (0.0, 2.0, 0.0), (0.0, -2.0, 0.0))
-STRIKER_MOVES = (*GOALIE_MOVES[:2], (0.0, 0.0, 2.0), (0.0, 0.0, -2.0), (0.0, -1.5, 0.0), (0.0, 1.5, 0.0))
+STRIKER_MOVES = (
+    *GOALIE_MOVES[:2],
+    (0.0, 0.0, 2.0),
+    (0.0, 0.0, -2.0),
+    (0.0, -1.5, 0.0),
+    (0.0, 1.5, 0.0),
+)
 
-_VECTOR = np.float64, 3
-# The spin and the kick, which takes effect in the next tick, are the ball's alone.
 BODY = np.dtype(
-    [(name, *_VECTOR) for name in ("position", "velocity", "spin", "kick")]
-    + [("heading", np.float64), ("touches_ball", np.float64)]
+    [
+        ("position", "3f8"),
+        ("velocity", "3f8"),
+        ("heading", "f8"),  # a player's, in degrees to the right of +z
+        ("touches_ball", "f8"),
+        ("spin", "3f8"),  # the ball's
+        ("kick", "3f8"),  # that it takes in the next tick
+    ]
 )
 CONTACT = np.dtype(
-    [("first", np.int64), ("second", np.int64), ("axes", np.float64, (3, 3)), ("impulses", *_VECTOR)]
-    + [("targets", np.float64, 2)]  # the speeds of parting before the bodies move, and after
+    [
+        ("first", "i8"),
+        ("second", "i8"),
+        ("axes", "(3,3)f8"),  # the normal and two tangents
+        ("impulses", "3f8"),
+        ("targets", "2f8"),  # the speeds of parting before the bodies move, and after
+    ]
 )
 MOST_CONTACTS = (PLAYERS + 1) * (len(KINDS) + PLAYERS)
 
@@ -129,7 +144,9 @@ def find_contacts(bodies: np.ndarray, contacts: np.ndarray) -> tuple[int, int]:
         position, radius = read(bodies[body]["position"]), radius_of(body)
         for box in range(len(KINDS)):
             x, y, z = subtract(position, pitch.vector(CENTRES, box))
-            clear = max(abs(x) - REACHES[box, 0], abs(y) - REACHES[box, 1], abs(z) - REACHES[box, 2])
+            clear = max(
+                abs(x) - REACHES[box, 0], abs(y) - REACHES[box, 1], abs(z) - REACHES[box, 2]
+            )
             if clear > radius + CONTACT_GAP or not stops(KINDS[box], body):
                 continue
             distance, normal = pitch.distance_from(box, position)
@@ -158,7 +175,13 @@ def relative_velocity(bodies: np.ndarray, first: int, second: int) -> Vector:
 
 @helper
 def prepare(
-    contact: np.void, bodies: np.ndarray, first: int, second: int, normal: Vector, gap: float, bounces: bool
+    contact: np.void,
+    bodies: np.ndarray,
+    first: int,
+    second: int,
+    normal: Vector,
+    gap: float,
+    bounces: bool,
 ) -> None:
     relative = relative_velocity(bodies, first, second)
     parting = dot(relative, normal)
@@ -194,7 +217,9 @@ def solve_row(bodies: np.ndarray, contact: np.void, row: int, phase: int) -> flo
     """Row 0 is along the normal, and the others are friction. Returns the impulse that it adds."""
     first, second, impulses = contact["first"], contact["second"], contact["impulses"]
     axis, spin = pitch.vector(contact["axes"], row), bodies[first]["spin"]
-    arm = cross(scale(-BALL_RADIUS if first == BALL else 0.0, pitch.vector(contact["axes"], 0)), axis)
+    arm = cross(
+        scale(-BALL_RADIUS if first == BALL else 0.0, pitch.vector(contact["axes"], 0)), axis
+    )
     speed = dot(relative_velocity(bodies, first, second), axis) + dot(read(spin), arm)
     response = inverse_mass_of(first) + inverse_mass_of(second) + dot(arm, arm) / BALL_INERTIA
     if row == 0:

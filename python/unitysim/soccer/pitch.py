@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from unitysim.algebra import inline
-
-Vector = tuple[float, float, float]
+from unitysim.algebra import Vector, inline
 
 CENTRE_X, CENTRE_Z = 0.610023, 0.427505
 # What a box is. The first three stop a ray, but tell it nothing.

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from unitysim.algebra import add, dot, inline, scale, subtract
+from unitysim.algebra import Vector, add, dot, inline, scale, subtract
 from unitysim.compiling import helper
 from unitysim.soccer import pitch
 from unitysim.soccer.physics import BALL, radius_of, read
-from unitysim.soccer.pitch import CENTRES, KINDS, REACHES, Vector
+from unitysim.soccer.pitch import CENTRES, KINDS, REACHES
 
 BEARINGS = (90.0, 45.0, 0.0, -45.0, -90.0, -20.0, 20.0)  # degrees to the right
 HEIGHTS = (0.0, 1.0)  # above the player's centre

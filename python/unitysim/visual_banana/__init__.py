@@ -1,6 +1,7 @@
 """Banana from pixels: the same field and physics, seen through a camera in place of rays."""
 
 import io
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -9,11 +10,15 @@ from unitysim.banana import Banana
 from unitysim.simulator import Brain, Outcome
 from unitysim.visual_banana.camera import SIZE, draw
 
-JPEG = frozendict(format="JPEG", quality=75, subsampling="4:2:0")  # as the build sends its frames
+JPEG: Any = frozendict(
+    format="JPEG", quality=75, subsampling="4:2:0"
+)  # as the build sends its frames
 
 
 class VisualBanana(Banana):
-    brains = (Brain("BananaBrain", 0, Banana.brains[0].action_size, discrete=True, camera=(SIZE, SIZE)),)
+    brains = (
+        Brain("BananaBrain", 0, Banana.brains[0].action_size, discrete=True, camera=(SIZE, SIZE)),
+    )
     most_copies = 10_000  # a step's pictures are then 200 MB
     state_arrays = (*Banana.state_arrays, "floor_is_lit")
 
@@ -29,10 +34,11 @@ class VisualBanana(Banana):
 
     def seen(self, rays: np.ndarray) -> np.ndarray:
         pictures, self.jpegs = np.empty(self.observation_shape, np.uint8), []
+        drawn = np.empty((SIZE, SIZE), np.uint32)
         for bodies, picture in zip(self.bodies, pictures, strict=True):
-            draw(bodies, self.floor_is_lit.item(), picture)
+            draw(bodies, self.floor_is_lit.item(), drawn)
             file = io.BytesIO()
-            Image.fromarray(picture).save(file, **JPEG)
-            picture[:] = Image.open(file, formats=["JPEG"])
+            Image.frombuffer("RGBX", (SIZE, SIZE), drawn, "raw", "RGBX", 0, 1).save(file, **JPEG)
+            picture[:] = np.asarray(Image.open(file, formats=["JPEG"]))
             self.jpegs.append(file.getvalue())
         return pictures

@@ -4,9 +4,21 @@ import math
 
 import numpy as np
 
-from unitysim.algebra import ONE, UNIT_Y, ZERO, Real, Vector, add, inline, scale
+from unitysim.algebra import HALF, ONE, UNIT_Y, ZERO, Real, Vector, add, inline, scale
 from unitysim.banana import (
-    AGENT, BANANAS, COS, FLOOR_Y, SIN, WALL_DISTANCE, YELLOW_BANANAS, X, Y, Z, along_axes, offset, slab,
+    AGENT,
+    BANANAS,
+    COS,
+    FLOOR_Y,
+    SIN,
+    WALL_DISTANCE,
+    YELLOW_BANANAS,
+    X,
+    Y,
+    Z,
+    along_axes,
+    offset,
+    slab,
 )
 from unitysim.compiling import compiled, helper
 from unitysim.visual_banana import fruit, shading
@@ -23,7 +35,7 @@ SLOPES = ((np.arange(SIZE) + 0.5) / MIDDLE - 1).astype(Real) * Real(EDGE)
 
 @compiled
 def draw(bodies: np.ndarray, floor_is_lit: bool, picture: np.ndarray) -> None:
-    """One field into (SIZE, SIZE, 3) bytes."""
+    """One field into (SIZE, SIZE) words, each a pixel's four bytes: those can be made in bulk."""
     depths, corners = np.empty((SIZE, SIZE), Real), np.empty((len(POINTS), 3))
     draw_room(bodies, AMBIENT if floor_is_lit else ZERO, picture, depths)
     for banana in range(BANANAS):
@@ -36,20 +48,34 @@ def draw(bodies: np.ndarray, floor_is_lit: bool, picture: np.ndarray) -> None:
 
 
 @inline
-def to_eye(bodies: np.ndarray, row: int, column: int) -> Vector:
-    sin, cos, right = Real(bodies[AGENT, SIN]), Real(bodies[AGENT, COS]), SLOPES[column]
+def heading_of(bodies: np.ndarray) -> tuple[Real, Real]:
+    return Real(bodies[AGENT, SIN]), Real(bodies[AGENT, COS])
+
+
+@inline
+def to_eye(heading: tuple[Real, Real], row: int, column: int) -> Vector:
+    (sin, cos), right = heading, SLOPES[column]
     return unit((-sin - right * cos, SLOPES[row], right * sin - cos))
 
 
 @inline
 def paint(picture: np.ndarray, row: int, column: int, colour: Vector) -> None:
-    for channel in range(3):
-        picture[row, column, channel] = np.int32(min(colour[channel], ONE) * Real(255) + Real(0.5))
+    picture[row, column] = (
+        255 << 24 | level(colour[2]) << 16 | level(colour[1]) << 8 | level(colour[0])
+    )
+
+
+@inline
+def level(share: Real) -> np.int32:
+    return np.int32(min(share, ONE) * Real(255) + HALF)
 
 
 @helper
-def draw_room(bodies: np.ndarray, floor_ambient: Real, picture: np.ndarray, depths: np.ndarray) -> None:
-    eye, sin, cos = bodies[AGENT, Y] + EYE_HEIGHT, bodies[AGENT, SIN], bodies[AGENT, COS]
+def draw_room(
+    bodies: np.ndarray, floor_ambient: Real, picture: np.ndarray, depths: np.ndarray
+) -> None:
+    eye, heading = bodies[AGENT, Y] + EYE_HEIGHT, heading_of(bodies)
+    sin, cos = heading
     for row in range(SIZE):  # the sky and the floor, as if there were no walls
         if row < MIDDLE:
             depths[row] = np.inf
@@ -58,7 +84,7 @@ def draw_room(bodies: np.ndarray, floor_ambient: Real, picture: np.ndarray, dept
         else:
             depths[row] = (eye - FLOOR_Y) / SLOPES[row]
             for column in range(SIZE):
-                colour = shade(shading.FLOOR, UNIT_Y, to_eye(bodies, row, column), floor_ambient)
+                colour = shade(shading.FLOOR, UNIT_Y, to_eye(heading, row, column), floor_ambient)
                 paint(picture, row, column, colour)
 
     for column in range(SIZE):
@@ -67,18 +93,22 @@ def draw_room(bodies: np.ndarray, floor_ambient: Real, picture: np.ndarray, dept
         _, to_z = slab(bodies[AGENT, Z], north, WALL_DISTANCE)
         depth = min(to_x, to_z)
         normal = (
-            (Real(-np.sign(east)), ZERO, ZERO) if to_x < to_z else (ZERO, ZERO, Real(-np.sign(north)))
+            (Real(-np.sign(east)), ZERO, ZERO)
+            if to_x < to_z
+            else (ZERO, ZERO, Real(-np.sign(north)))
         )
         for row in range(SIZE):
             if FLOOR_Y < eye - SLOPES[row] * depth <= WALL_TOP:
-                colour = shade(shading.WALL, normal, to_eye(bodies, row, column), AMBIENT)
+                colour = shade(shading.WALL, normal, to_eye(heading, row, column), AMBIENT)
                 paint(picture, row, column, colour)
                 depths[row, column] = depth
 
 
 @inline
 def in_world(bodies: np.ndarray, banana: int, vectors: np.ndarray, index: int) -> Vector:
-    x, z = along_axes(vectors[index, X], vectors[index, Z], -bodies[banana, SIN], bodies[banana, COS])
+    x, z = along_axes(
+        vectors[index, X], vectors[index, Z], -bodies[banana, SIN], bodies[banana, COS]
+    )
     return Real(x), Real(vectors[index, Y]), Real(z)
 
 
@@ -97,13 +127,20 @@ def project(bodies: np.ndarray, banana: int, corners: np.ndarray) -> None:
 
 @inline
 def draw_triangle(
-    bodies: np.ndarray, banana: int, triangle: int, corners: np.ndarray, picture: np.ndarray, depths: np.ndarray
+    bodies: np.ndarray,
+    banana: int,
+    triangle: int,
+    corners: np.ndarray,
+    picture: np.ndarray,
+    depths: np.ndarray,
 ) -> None:
     a, b, c = TRIANGLES[triangle, 0], TRIANGLES[triangle, 1], TRIANGLES[triangle, 2]
     ax, bx, cx = corners[a, 0], corners[b, 0], corners[c, 0]
     ay, by, cy = corners[a, 1], corners[b, 1], corners[c, 1]
     area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
-    if area <= 0 or not min(corners[a, 2], corners[b, 2], corners[c, 2]):  # turned away, or too near
+    if area <= 0 or not min(
+        corners[a, 2], corners[b, 2], corners[c, 2]
+    ):  # turned away, or too near
         return
     surface = shading.YELLOW_TIP if IS_TIP[triangle] else shading.YELLOW
     surface = surface if banana < YELLOW_BANANAS else shading.BLUE
@@ -118,7 +155,9 @@ def draw_triangle(
                 for corner, share in ((a, of_a), (b, of_b), (c, of_c)):
                     part = in_world(bodies, banana, NORMALS, corner)
                     normal = add(normal, scale(Real(share / area), part))
-                colour = shade(surface, unit(normal), to_eye(bodies, row, column), AMBIENT)
+                colour = shade(
+                    surface, unit(normal), to_eye(heading_of(bodies), row, column), AMBIENT
+                )
                 paint(picture, row, column, colour)
 
 

@@ -55,4 +55,6 @@ def shade(surface: Surface, normal: Vector, to_eye: Vector, ambient: Real) -> Ve
     shine = nl * np.sqrt(max(visible * spread * spread, Real(1e-4))) * fresnel
     lit = scale(SCATTERED, add((ambient, ambient, ambient), scale(diffuse, LIGHT)))
     red, green, blue = surface.albedo
-    return add(add(surface.glow, (red * lit[0], green * lit[1], blue * lit[2])), scale(shine, LIGHT))
+    return add(
+        add(surface.glow, (red * lit[0], green * lit[1], blue * lit[2])), scale(shine, LIGHT)
+    )

@@ -13,7 +13,7 @@ from drlnd.policies.foreign.actors import Actor, find_actors
 from drlnd.policies.foreign.forward_pass import build, split
 from drlnd.policies.foreign.guesses import guesses
 from drlnd.policies.foreign.saved_layers import is_sideline
-from drlnd.policies.foreign.trial import choose
+from drlnd.policies.foreign.trial import TRIALS, choose
 from drlnd.policies.policy import Policy
 from drlnd.policies.teams import are_partners, as_team
 from drlnd.tasks.task import TENNIS
@@ -42,6 +42,7 @@ def _built(players: list[Actor], words: list[str]) -> Policy:
 def _guess(players: list[Actor], others: list[Actor], path: Path) -> Policy:
     actor, paired = players[0], len(players) > 1
     task = TENNIS if paired else actor.task
+    task = task if task and task.name in TRIALS else None
     passes = guesses(actor, many=task is not None)
     policies = [_built(players, words) for words in passes]
     if task:

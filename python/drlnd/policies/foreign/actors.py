@@ -10,7 +10,7 @@ from drlnd.policies.foreign.saved_layers import Layers, is_sideline, saved_layer
 from drlnd.tasks.task import TASKS, Task, task_with_sizes, task_with_team_sizes
 
 Sizes = tuple[int, int]  # observations and actions
-COURSE_SIZES = [task.sizes for task in TASKS.values() if task.sizes]
+COURSE_SIZES = [task.sizes for task in TASKS.values() if task.sizes and not task.is_match]
 # A critic sees an observation, perhaps with an action, of one agent or of a whole team.
 CRITIC_INPUTS = {
     seen * agents

@@ -21,6 +21,7 @@ TRIALS = frozendict(
     Reacher=Trial(250, 6, 24, 0.4),
     Tennis=Trial(300, 8, 48, 0.1),
     Banana=Trial(300, 12, 64, 1.0),
+    Crawler=Trial(200, 12, 48, 10.0),
 )
 FINALISTS = 3  # besides the commonest that is still in the race
 # The best player need not be the author's: a wrong activation can beat the right one by a fifth.

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-DRAWINGS = ("reacher", "tennis", "banana")
+DRAWINGS = ("reacher", "tennis", "banana", "crawler", "visual_banana", "soccer")
 
 
 @dataclass(frozen=True)
@@ -19,5 +19,6 @@ class Recording:
     observations: np.ndarray  # float32 (steps, rows, size), as Unity sends them
     scores: np.ndarray  # (steps, rows): each row's score so far
     parameters: Mapping[str, float] = field(default_factory=dict)  # the reset parameters
-    # The simulator's state at each step. Only Banana needs it, and a real build has none.
+    # The simulator's `bodies` at each step, for Banana and Soccer. A real build has none.
     snapshots: Sequence[Mapping[str, np.ndarray]] = ()
+    pictures: Sequence[np.ndarray] = ()  # from the first agent's camera, if it has one

@@ -35,11 +35,11 @@ def draw(recording: Recording, step: int) -> Image.Image:
     observation = recording.observations[step, 0]
     if recording.snapshots:
         field = banana.layout(recording.snapshots[step])
-        _draw_field(sketch, field)
+        draw_field(sketch, field)
         _draw_agent(sketch, (field.x, field.z), field.heading, observation)
     else:
         position = (0, -banana.RAY_RANGE / 2)
-        arc = [_turn((0, banana.RAY_RANGE), bearing) for bearing in range(-80, 81, 4)]
+        arc = [turn((0, banana.RAY_RANGE), bearing) for bearing in range(-80, 81, 4)]
         sketch.polygon(position + np.vstack([(0, 0), *arc]), style.FLOOR)
         _draw_agent(sketch, position, 0, observation)
 
@@ -53,12 +53,12 @@ def draw(recording: Recording, step: int) -> Image.Image:
     return image
 
 
-def _draw_field(sketch: Sketch, field: banana.Layout) -> None:
+def draw_field(sketch: Sketch, field: banana.Layout) -> None:
     for reach, colour in ((0.6, style.QUIET_TEXT), (0, style.FLOOR)):
         edge = banana.WALL_DISTANCE + reach
         sketch.box((-edge, -edge), (edge, edge), colour)
     centres = np.stack([field.banana_x, field.banana_z], axis=1)
-    crescents = centres[:, None] + _turn(CRESCENT, field.banana_yaw)
+    crescents = centres[:, None] + turn(CRESCENT, field.banana_yaw)
     for name, colour in (("yellow", style.YELLOW), ("blue", style.BLUE)):
         sketch.polygons(crescents[field.banana_colour == name], colour)
 
@@ -71,14 +71,14 @@ def _draw_agent(
         hit = int(ray[: banana.DISTANCE].argmax())
         _, colour = RAY_COLOURS[hit]
         length = banana.RAY_RANGE * (1 if hit == banana.NOTHING else ray[banana.DISTANCE])
-        end = position + _turn((0, length), heading + bearing)
+        end = position + turn((0, length), heading + bearing)
         sketch.line([position, end], 0.35, colour)
         if hit != banana.NOTHING:
             sketch.disc(end, 0.8, colour)
-    sketch.polygon(position + _turn(ARROW, heading), style.ORANGE)
+    sketch.polygon(position + turn(ARROW, heading), style.ORANGE)
 
 
-def _turn(points: ArrayLike, degrees: float | np.ndarray) -> np.ndarray:
+def turn(points: ArrayLike, degrees: float | np.ndarray) -> np.ndarray:
     """From (right, forward) of something that faces `degrees` clockwise of +z, to (x, z)."""
     sine, cosine = np.sin(np.radians(degrees)), np.cos(np.radians(degrees))
     return np.asarray(points) @ np.array([[cosine, sine], [-sine, cosine]]).T

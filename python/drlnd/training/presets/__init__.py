@@ -2,10 +2,12 @@
 
 from drlnd.naming import find_named
 from drlnd.settings import suggestion
-from drlnd.training.presets import ddpg, dqn, ppo, raw, sac, tennis
+from drlnd.training.presets import challenges, ddpg, dqn, ppo, raw, sac, tennis
 from drlnd.training.recipe import Recipe
 
-PRESETS = ddpg.PRESETS | sac.PRESETS | ppo.PRESETS | tennis.PRESETS | dqn.PRESETS | raw.PRESETS
+PRESETS = frozendict(
+    item for it in (ddpg, sac, ppo, tennis, dqn, raw, challenges) for item in it.PRESETS.items()
+)
 
 
 def find_preset(name: str) -> Recipe:

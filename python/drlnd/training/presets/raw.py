@@ -34,8 +34,9 @@ PRESETS = frozendict(
             "ddpg",
             "sim:Reacher1",
             rises_by=40,
-            updates_per_transition={0: 0.5, 10_000: 0.2, 30_000: 0.03},
-            weight_decay=3e-4,
+            updates_per_transition={0: 0.45, 10_000: 0.2, 30_000: 0.03},
+            normalise=False,  # one arm meets too few goals to tell what is usual
+            weight_decay=5e-5,
             **_REACHER,
         ),
         "banana-raw": preset(

@@ -1,0 +1,77 @@
+"""The course's three challenges: Crawler, Banana from pixels and Soccer. None has a view."""
+
+from drlnd.training.presets.preset import preset
+
+_TEAM = frozendict(
+    hidden_sizes=(64, 64),
+    rollout_steps=64,
+    epochs=3,
+    minibatch_size=512,
+    gamma=0.98,
+    gae_lambda=0.9,
+    entropy_bonus=0.003,
+    learning_rate=1e-3,
+)
+
+PRESETS = frozendict(
+    {
+        "crawler": preset(
+            "PPO, 96 crawlers",
+            "ppo",
+            "sim:Crawler96",
+            rises_by=10_000,
+            hidden_sizes=(128, 128),
+            initial_deviation=0.5,
+            rollout_steps=48,
+            epochs=3,
+            minibatch_size=1024,
+            gamma=0.98,
+            gae_lambda=0.92,
+            learning_rate={0: 7e-4, 60_000: 1e-4},
+        ),
+        "crawler-sac": preset(
+            "SAC, 12 crawlers",
+            "sac",
+            "sim:Crawler",
+            rises_by=3000,
+            hidden_sizes=(128, 128),
+            buffer_size=300_000,
+            batch_size=256,
+            gamma=0.98,
+            n_step=3,
+            reward_scale=1,
+            update_every=2,
+            learning_rate=1e-3,
+            tau=0.02,
+        ),
+        "banana-pixels": preset(
+            "DQN with convolutions, four fields",
+            "dqn",
+            "sim:VisualBanana4",
+            rises_by=300,
+            normalise=True,
+            hidden_sizes=(64,),
+            batch_size=64,
+            gamma=0.96,
+            n_step=5,
+            tau=0.05,
+            update_every=2,
+            learning_rate={0: 7e-4, 50_000: 2e-4},
+            weight_decay=1e-4,
+            random_steps=3,
+            epsilon_decay=0.85,
+        ),
+        "soccer": preset(
+            "PPO for a team, against random play", "team", "sim:Soccer32", rises_by=5000, **_TEAM
+        ),
+        "soccer-selfplay": preset(
+            "PPO for a team, against its earlier selves",
+            "team",
+            "sim:Soccer32",
+            rises_by=20_000,
+            steps=150_000,
+            self_play=0.75,
+            **_TEAM,
+        ),
+    }
+)
