@@ -1,4 +1,4 @@
-"""The parameter studies in docs/results-studies.md. About four core-hours in all.
+"""The parameter studies in notebooks/studies, which this writes. About four core-hours in all.
 
     python benchmarks/studies.py [NAME ...] [--workers N] [--out DIR]
 
@@ -48,13 +48,14 @@ def main() -> None:
     )
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(STUDIES))
     parser.add_argument("--workers", type=int)
-    parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "notebooks/studies")
+    parser.add_argument("--out", type=Path, default=Path("runs/studies"))
     given = parser.parse_args()
     for name in given.names or STUDIES:
         preset, varied, fixed = STUDIES[name]
         where = {"out": given.out / name, "workers": given.workers}
         how = {"one_at_a_time": len(varied) > 1, "seeds": SEEDS}
         study = drlnd.study(preset, varied, **how, **where, **fixed)
+        study.save(Path(__file__).parents[1] / f"notebooks/studies/{name}.json")
         print(f"{name}\n{study}\n", flush=True)
 
 

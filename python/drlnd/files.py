@@ -1,10 +1,13 @@
 """Paths that users type, and writing to them without losing what was there."""
 
 import os
-from collections.abc import Collection, Iterator
+import time
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
+
+PAUSES = 0.01, 0.04, 0.15, 0.4  # seconds
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
@@ -25,7 +28,7 @@ def check_writable(folder: Path) -> None:
         raise type(error)(
             f"Nothing can be saved in {folder.absolute()}: {error.strerror}."
         ) from None
-    probe.unlink(missing_ok=True)
+    patiently(probe.unlink, True)
 
 
 def output_path(given: str | os.PathLike[str], suffixes: Collection[str]) -> Path:
@@ -37,6 +40,15 @@ def output_path(given: str | os.PathLike[str], suffixes: Collection[str]) -> Pat
         raise ValueError(f"Nothing can be saved as {path}, which is a folder.")
     check_writable(path.parent)
     return path
+
+
+def patiently[Result](change: Callable[..., Result], *arguments: Any) -> Result:
+    """Rename or delete a file. On Windows a virus scanner holds each new one for a moment."""
+    for seconds in PAUSES:
+        with suppress(PermissionError):
+            return change(*arguments)
+        time.sleep(seconds)
+    return change(*arguments)
 
 
 def write_bytes(path: Path, content: bytes | memoryview) -> None:
@@ -53,7 +65,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        patiently(partial.replace, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:

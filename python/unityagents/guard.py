@@ -1,8 +1,10 @@
 """Stops a player when the Python that started it is killed, and so cannot do it itself.
 
-Runs as a small program of its own: `python guard.py PYTHON_PID PLAYER_PID`.
+Runs as a small program of its own: `python guard.py PYTHON_PID PLAYER_PID PLAYER_FOLDER`.
 """
 
+import os
+import shutil
 import sys
 import time
 from contextlib import suppress
@@ -24,15 +26,20 @@ def kill_family(process: psutil.Process) -> None:
                 member.kill()
 
 
-def guard(python_id: int, player_id: int) -> None:
-    player = psutil.Process(player_id)
+def guard(python_id: int, player_id: int, folder: str) -> None:
+    """A Python that ends in good order kills this program, and clears up by itself."""
+    os.chdir(os.pardir)  # Windows cannot delete a working directory
+    players = []
+    with suppress(psutil.NoSuchProcess):
+        players.append(psutil.Process(player_id))
     with suppress(psutil.NoSuchProcess):
         python = psutil.Process(python_id)
-        while is_alive(python) and is_alive(player):
+        while is_alive(python):
             time.sleep(0.25)
-    kill_family(player)
+    for player in players:
+        kill_family(player)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 if __name__ == "__main__":
-    with suppress(psutil.NoSuchProcess):
-        guard(int(sys.argv[1]), int(sys.argv[2]))
+    guard(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3])

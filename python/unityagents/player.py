@@ -10,7 +10,7 @@ import grpc
 import unitysim
 from unityagents import actions as checked
 from unityagents import messages
-from unityagents.brain import SPACE_TYPES, BrainInfo
+from unityagents.brain import SPACE_TYPES, AllBrainInfo, BrainInfo
 from unityagents.codec import decode_memories, encode, packed_rows, unpacked_rows
 from unityagents.communicator import Academy
 from unityagents.exception import UnityException
@@ -40,7 +40,8 @@ def play(name: str, exchange: Callable[[bytes], Any]) -> None:
             scene.reset(command.is_training, dict(command.environment_parameters.float_parameters))
         else:
             step(scene, command.agent_actions)
-        reply = exchange(encode_report(scene))
+        infos = {name: scene.brain_info(name) for name in scene.agents}
+        reply = exchange(encode_report(infos, bool(scene.global_done), scene.simulator.jpegs))
 
 
 def step(scene: SimulatorCommunicator, given: Any) -> None:
@@ -80,12 +81,12 @@ def encode_academy(academy: Academy) -> bytes:
     return encode(unity_output={"rl_initialization_output": handshake})
 
 
-def encode_report(scene: SimulatorCommunicator) -> bytes:
+def encode_report(infos: AllBrainInfo, global_done: bool, jpegs: Sequence[bytes] = ()) -> bytes:
     message = UnityMessage(header={"status": messages.OK})
     report = message.unity_output.rl_output
-    report.global_done = bool(scene.global_done)
-    for name in scene.agents:
-        add_agents(report.agentInfos[name].value, scene.brain_info(name), scene.simulator.jpegs)
+    report.global_done = global_done
+    for name, info in infos.items():
+        add_agents(report.agentInfos[name].value, info, jpegs)
     return message.SerializeToString()
 
 
@@ -117,6 +118,7 @@ def main(words: Sequence[str] | None = None) -> None:
     parser.add_argument("simulator", help=", ".join(unitysim.NAMES))
     parser.add_argument("--port", type=int, default=5005, help="where Python listens (5005)")
     parser.add_argument("-nographics", "-batchmode", action="store_true", help="has no effect")
+    parser.add_argument("-logFile", help="has no effect")
     arguments = parser.parse_args(words)
     if not 1 <= arguments.port <= 65535:
         sys.exit(f"--port must be from 1 to 65535, not {arguments.port}.")

@@ -4,12 +4,12 @@ import os
 import platform
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import IO
 
 import psutil
 
@@ -17,7 +17,10 @@ from unityagents import guard
 from unityagents.exception import UnityEnvironmentException, log_tail
 
 XVFB = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 640x480x24"]
-SCENE_LOG = "unity-environment.log"  # a player writes it into the working directory
+# What is printed, Unity's own log, and the one that a scene writes into its working directory.
+OUTPUT, PLAYER_LOG, SCENE_LOG = LOGS = "output.log", "Player.log", "unity-environment.log"
+BAD_CPU_TYPE = 86  # macOS's errno
+ROSETTA = " It is for Intel processors, so it needs Rosetta: softwareupdate --install-rosetta"
 
 
 class PlayerProcess:
@@ -41,25 +44,23 @@ class PlayerProcess:
         elif no_graphics:
             command[1:1] = ["-nographics", "-batchmode"]
 
-        self._scene_log = Path(SCENE_LOG).absolute()
-        self._scene_log_before = log_tail(self._scene_log)
-        # A file, because a pipe that nobody reads fills up and stops the player.
-        self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        # A folder of its own, or several players would fight over one log.
+        self._folder = folder = Path(tempfile.mkdtemp(prefix="unity-"))
+        command[-2:-2] = ["-logFile", str(folder / PLAYER_LOG)]
         try:
-            self.popen = start_apart(command, self._output)
+            self.popen = start_apart(command, folder)
         except OSError as error:
-            self._output.close()
+            shutil.rmtree(folder)
+            hint = ROSETTA if error.errno == BAD_CPU_TYPE else self.hint()
             raise UnityEnvironmentException(
-                f"This system cannot start {executable} ({error.strerror}).{self.hint()}"
+                f"This system cannot start {executable} ({error.strerror}).{hint}"
             ) from None
-        ids = [str(os.getpid()), str(self.popen.pid)]
-        self._guard = start_apart([sys.executable, "-P", guard.__file__, *ids], self._output)
+        ids = [str(os.getpid()), str(self.popen.pid), str(folder)]
+        self._guard = start_apart([sys.executable, "-P", guard.__file__, *ids], folder)
 
     def log(self) -> str:
-        """The end of what the player has written, as a paragraph for an error message."""
-        scene_log = log_tail(self._scene_log)
-        printed = log_tail(os.dup(self._output.fileno()))
-        return printed + (scene_log if scene_log != self._scene_log_before else "")
+        """The end of what the player has written, as paragraphs for an error message."""
+        return "".join(log_tail(self._folder / name) for name in LOGS)
 
     def hint(self) -> str:
         """The usual reason why a build does not start on this system."""
@@ -70,7 +71,10 @@ class PlayerProcess:
                 f"xattr -dr com.apple.quarantine {shlex.quote(str(bundle or self._executable))}"
             )
         if platform.system() == "Linux" and self.has_window and not os.environ.get("DISPLAY"):
-            return " There is no display here; pass no_graphics=True, or use a NoVis build."
+            return (
+                " There is no display here; use a NoVis build, or pass no_graphics=True (to the "
+                "drlnd command, --no-graphics)."
+            )
         return ""
 
     def stop(self, patience: float) -> None:
@@ -82,23 +86,30 @@ class PlayerProcess:
                 with suppress(psutil.NoSuchProcess):
                     guard.kill_family(psutil.Process(popen.pid))
                 popen.wait()
-        self._output.close()
+        shutil.rmtree(self._folder, ignore_errors=True)  # Windows may still hold a log
 
 
-def start_apart(command: list[str], output: IO[bytes]) -> subprocess.Popen[bytes]:
+def start_apart(command: list[str], folder: Path) -> subprocess.Popen[bytes]:
     """Start a program outside our process group, where Ctrl-C and the stop button miss it."""
     flags = 0
-    if sys.platform == "win32":
-        flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
-    return subprocess.Popen(
-        command,
-        stdin=subprocess.DEVNULL,
-        stdout=output,
-        stderr=output,
-        env=environment_without_local_proxy(),
-        start_new_session=True,
-        creationflags=flags,
-    )
+    with ExitStack() as stack:
+        if sys.platform == "win32":
+            flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+        else:  # VS Code signals every descendant of the kernel; a child inherits this mask
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        # A file, because a pipe that nobody reads fills up and stops the player.
+        output = stack.enter_context((folder / OUTPUT).open("ab"))
+        return subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            cwd=folder,
+            env=environment_without_local_proxy(),
+            start_new_session=True,
+            creationflags=flags,
+        )
 
 
 def environment_without_local_proxy() -> dict[str, str]:

@@ -139,7 +139,8 @@ class RpcCommunicator(Communicator):
             if glances * GLANCE_SECONDS >= self._timeout:
                 raise UnityTimeOutException(
                     f"Nothing came from {self.description} on port {self.port} for "
-                    f"{self._timeout:g} s; if it is only slow, raise timeout_wait."
+                    f"{self._timeout:g} s; if it is only slow, raise timeout_wait "
+                    "(for the drlnd command, --timeout-wait)."
                     f"{self._hint()}{self._log()}"
                 )
         return self._server.latest

@@ -182,8 +182,8 @@ def test_a_missing_or_oversized_file_is_named(tmp_path, monkeypatch):
 
 
 def test_an_unknown_task_or_system_is_refused_before_any_download(server, tmp_path, monkeypatch):
-    with pytest.raises(ValueError, match="'crawler'; choose from reacher20, reacher1"):
-        fetch("crawler", tmp_path)
+    with pytest.raises(ValueError, match="'walker'; choose from reacher20, reacher1"):
+        fetch("walker", tmp_path)
     pretend(monkeypatch, "Linux", "aarch64")
     with pytest.raises(ValueError, match="no build for Linux on aarch64"):
         fetch("banana", tmp_path)

@@ -10,6 +10,7 @@ from unityagents.launcher import write_script
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("STAND_IN_NOTES", str(tmp_path))
     monkeypatch.delenv("UNITYAGENTS_SIMULATOR", raising=False)
 
 

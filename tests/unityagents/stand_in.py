@@ -11,7 +11,9 @@ from pathlib import Path
 
 scene, port = sys.argv[1], sys.argv[-1]
 print("arguments:", *sys.argv[2:], flush=True)
+notes = Path(os.environ["STAND_IN_NOTES"])  # where it tells a test what it is doing
 if scene == "silent":
+    Path(sys.argv[sys.argv.index("-logFile") + 1]).write_text("DllNotFoundException: grpc")
     time.sleep(60)
 if scene == "crash":
     Path("unity-environment.log").write_text("NullReferenceException")
@@ -59,7 +61,7 @@ call = channel.unary_unary("/communicator_objects.UnityToExternal/Exchange")
 
 def exchange(request):
     reply = call(request)
-    with Path(f"replies-{port}.txt").open("a") as replies:
+    with (notes / f"replies-{port}.txt").open("a") as replies:
         print(reply.hex(), file=replies)
     message = UnityMessage.FromString(reply)
     if message.header.status != 200:
@@ -85,6 +87,7 @@ def agent_info(name, row, given):
 
 handshake = {
     "name": "Academy",
+    "log_path": str(Path("unity-environment.log").absolute()) if scene == "logging" else "",
     "version": "API-13" if scene == "successor" else "API-4",
     "brain_parameters": brains,
     "environment_parameters": {"float_parameters": {"size": 5}},
@@ -107,7 +110,7 @@ while True:
     if order == "babble":
         exchange(b"\xff\xff")
     if order.startswith("sleep"):
-        Path("asleep").touch()
+        (notes / "asleep").touch()
         time.sleep(float(order.split()[1]))
     global_done = order.endswith("end")
     message = UnityMessage(header={"status": 200})

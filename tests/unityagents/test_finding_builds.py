@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from unityagents import UnityEnvironment, UnityEnvironmentException
-from unityagents.executable import find_executable
+from unityagents.executable import find_executable, task_named_in
 from unityagents.launcher import write_script
 
 PROGRAMS = {
@@ -85,3 +85,18 @@ def test_the_courses_pip_install_line_installs_nothing(root):
     command = [sys.executable, "-m", "pip", "install", "--dry-run", "--no-index", "./python"]
     result = subprocess.run(command, cwd=root, capture_output=True, timeout=60)
     assert b"is not installable" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("file_name", "task"),
+    [
+        ("VisualBanana_Linux/Banana.x86_64", "visualbanana"),
+        (r"C:\p1\VisualBanana_Windows_x86_64\Banana.exe", "visualbanana"),
+        ("VisualBanana.app/Contents/MacOS/Banana", "visualbanana"),
+        ("VisualBanana/Banana_Linux/Banana.x86_64", "banana"),
+        ("banana/VisualBanana.app/", "visualbanana"),
+        ("Banana.app", "banana"),
+    ],
+)
+def test_the_two_bananas_are_told_apart_by_their_folder(file_name, task):
+    assert task_named_in(file_name) == task

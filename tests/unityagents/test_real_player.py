@@ -3,6 +3,7 @@
 import _thread
 import contextlib
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -177,14 +178,18 @@ def test_a_player_that_exits_at_start_up_shows_its_logs(stand_in, port, no_graph
     with pytest.raises(UnityEnvironmentException, match="exit code 1") as error:
         UnityEnvironment(stand_in("crash"), base_port=port, no_graphics=no_graphics)
     assert time.monotonic() - start < 2
-    for words in (f"arguments: {arguments} {port}", "libGL is missing", "NullReferenceException"):
-        assert words in str(error.value)
+    given = arguments.replace("--port", r"-logFile .*Player\.log --port")
+    for words in (f"arguments: {given} {port}", "libGL is missing", "NullReferenceException"):
+        assert re.search(words, str(error.value))
 
 
 @posix_only
 @pytest.mark.parametrize(
     ("system", "hint"),
-    [("Linux", "no display here; pass no_graphics"), ("Darwin", r"quarantine .*crash\.app")],
+    [
+        ("Linux", "no display here;.* no_graphics=True.*--no-graphics"),
+        ("Darwin", r"quarantine .*crash\.app"),
+    ],
 )
 def test_a_failed_start_comes_with_the_systems_usual_cure(
     stand_in, port, monkeypatch, system, hint
@@ -319,7 +324,7 @@ def test_docker_training_runs_under_xvfb(stand_in, port, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(UnityEnvironmentException, match="needs xvfb-run"):
         UnityEnvironment(launcher, base_port=port, docker_training=True)
-    wrapper = 'echo "$1|$2" > xvfb.txt; shift 2; "$@"; exit'
+    wrapper = 'echo "$1|$2" > "$STAND_IN_NOTES/xvfb.txt"; shift 2; "$@"; exit'
     write_script(["/bin/sh", "-c", wrapper, "sh"], tmp_path, "xvfb").rename(tmp_path / "xvfb-run")
     with UnityEnvironment(os.path.realpath(launcher), 0, port, docker_training=True) as env:
         assert seen(env.reset()) == [0, 0, 5]

@@ -65,7 +65,7 @@ def test_a_report_decodes_and_encodes(academy):
     info = codec.decode_brain_info(agents, academy.brains["ReacherBrain"])
     assert info.vector_observations.tolist() == [[0, 54291]]
     assert (info.rewards, info.agents, info.local_done) == ([0.03999999910593033], [-100], [False])
-    assert player.encode_report("ReacherBrain", info, False) == REPORT
+    assert player.encode_report({"ReacherBrain": info}, False) == REPORT
 
 
 def test_a_step_with_no_brain_is_still_a_command():

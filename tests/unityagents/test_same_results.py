@@ -11,13 +11,22 @@ import numpy as np
 import pytest
 
 import unityagents
+import unitysim
 from unityagents import UnityEnvironment, UnityEnvironmentException
 from unityagents.launcher import write_launcher
 
 RECORDER = Path(__file__).with_name("record.py")
 record = runpy.run_path(str(RECORDER))["record"]
 WHOLE_EPISODES = pytest.mark.parametrize(
-    ("simulator", "steps"), [("Reacher20", 1010), ("Tennis", 200), ("Banana", 310)]
+    ("simulator", "steps"),
+    [
+        ("Reacher20", 1010),
+        ("Tennis", 200),
+        ("Banana", 310),
+        ("Crawler", 200),
+        ("VisualBanana", 310),
+        ("Soccer", 610),
+    ],
 )
 
 
@@ -46,7 +55,7 @@ def assert_same(first, second):
 @WHOLE_EPISODES
 def test_our_client_gets_the_simulators_results_from_the_player(simulator, steps, tmp_path, port):
     in_process = record(f"sim:{simulator}", port, steps)
-    brain = f"{simulator.rstrip('20')}Brain"
+    brain = unitysim.make(simulator).brain.name
     assert any("bool True" in entry[brain]["local_done"] for entry in in_process[1:])
     assert_same(record(write_launcher(simulator, tmp_path), port, steps), in_process)
 
@@ -81,5 +90,11 @@ def test_arrays_and_a_first_config_are_the_same_over_the_wire(tmp_path, port):
 
 
 def test_a_launcher_needs_a_real_simulator(tmp_path):
-    with pytest.raises(ValueError, match="no simulator called 'Crawler'"):
-        write_launcher("Crawler", tmp_path)
+    with pytest.raises(ValueError, match="no simulator called 'Walker'"):
+        write_launcher("Walker", tmp_path)
+
+
+def test_a_cameras_pictures_are_the_same_arrays_over_the_wire(tmp_path, port):
+    with UnityEnvironment(write_launcher("VisualBanana", tmp_path), base_port=port) as wire:
+        sent = wire.reset_arrays().observations
+    np.testing.assert_array_equal(sent, unitysim.make("VisualBanana").reset()[0], strict=True)

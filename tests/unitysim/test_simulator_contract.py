@@ -8,16 +8,24 @@ import pytest
 import unitysim
 
 # Steps of random play that are sure to pass the end of an episode.
-PAST_AN_END = {"ReacherBrain": 1010, "TennisBrain": 200, "BananaBrain": 310}
+PAST_AN_END = {
+    "ReacherBrain": 1010,
+    "TennisBrain": 200,
+    "BananaBrain": 310,
+    "CrawlerBrain": 330,
+    "GoalieBrain": 610,
+}
 # A velocity in the newest frame: zero when an episode starts, and seldom so in random play.
 VELOCITY = {
     "ReacherBrain": slice(7, 13),
     "TennisBrain": slice(18, 20),
     "BananaBrain": slice(35, 37),
+    "CrawlerBrain": slice(11, 14),
+    "GoalieBrain": slice(0, 224),  # the older frames serve as well
 }
 
 
-@pytest.fixture(params=[*unitysim.NAMES, "Tennis3", "Banana3"])
+@pytest.fixture(params=[*unitysim.NAMES, "Tennis3", "Banana3", "Soccer3"])
 def name(request):
     return request.param
 
@@ -61,7 +69,9 @@ def test_shapes_and_types(name):
     assert not first.global_done
     for outcome in [first, *play(simulator)]:
         assert [(part.shape, part.dtype) for part in outcome[:4]] == [
-            ((rows, brain.observation_size * brain.stack), np.float32),
+            ((rows, 84, 84, 3), np.uint8)
+            if brain.camera
+            else ((rows, brain.observation_size * brain.stack), np.float32),
             ((rows,), np.float32),
             ((rows,), bool),
             ((rows,), bool),
@@ -108,10 +118,10 @@ def test_wrongly_shaped_actions_are_refused_and_change_nothing(name):
 def test_the_seed_decides_the_run(name):
     run = list(play(started(name, seed=3)))
     assert same(run, play(started(name, seed=3)))
-    assert not same(run[:1], play(started(name, seed=4), 1))
+    assert same(run[:1], play(started(name, seed=4), 1)) == (name == "Crawler")  # it draws nothing
 
 
-@pytest.mark.parametrize("task", ["Tennis", "Banana"])
+@pytest.mark.parametrize("task", ["Tennis", "Banana", "Soccer"])
 def test_no_two_copies_start_alike_even_across_neighbouring_seeds(task):
     starts = [unitysim.make(f"{task}20", seed).reset().observations for seed in range(20)]
     assert len(np.unique(np.reshape(starts, (400, -1)), axis=0)) == 400
@@ -125,7 +135,7 @@ def test_a_snapshot_continues_exactly_in_another_simulator(name, steps):
         list(play(original, steps))
     list(play(other, 11))
     snapshot = original.snapshot()
-    assert all(array.dtype.kind in "bif" for array in snapshot.values())
+    assert all(array.dtype.kind in "biuf" for array in snapshot.values())
 
     def carry_on(simulator):
         opening = [simulator.reset()] if steps is None else []
@@ -137,6 +147,7 @@ def test_a_snapshot_continues_exactly_in_another_simulator(name, steps):
         assert same(expected, carry_on(simulator))
 
 
+@pytest.mark.parametrize("name", sorted({*unitysim.NAMES, "Tennis3", "Banana3"} - {"VisualBanana"}))
 def test_final_observations_close_the_old_episode(name):
     simulator = unitysim.make(name)
     velocity = VELOCITY[simulator.brain.name]

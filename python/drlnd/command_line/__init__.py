@@ -14,6 +14,7 @@ from drlnd.command_line import commands
 from drlnd.command_line.options import Parser
 from unityagents import UnityException
 lazy from drlnd.command_line.settings_help import settings_help
+lazy from drlnd.tasks.launching import Launching
 
 PATH_HELP = "a run folder, a checkpoint, or a shipped agent such as shipped:reacher20"
 ENV_HELP = "sim:Reacher20, sim:Reacher1, sim:Tennis, a Unity build's path, or gym:Pendulum-v1"
@@ -109,6 +110,11 @@ def make_parser() -> Parser:
     report.add_argument("--env", help="where to evaluate it (default: the task's simulator)")
     report.add_argument("--episodes", type=int, default=100, help="of the evaluation")
 
+    for sub in (train, study, tune, resume, evaluate, watch, report):
+        build = sub.add_argument_group("for a real Unity build")
+        build.add_argument("--no-graphics", action="store_true", help="run it without a window")
+        build.add_argument("--timeout-wait", metavar="SECONDS", help="for its answer (default: 60)")
+
     command(commands.presets, "list the presets")
 
     fetch = command(commands.fetch, "download Unity's build of a task for this platform")
@@ -140,7 +146,9 @@ def main(words: Sequence[str] | None = None) -> int:
     logging.getLogger("unityagents").setLevel(logging.WARNING)
     try:
         given = _parse(list(sys.argv[1:] if words is None else words))
-        with redirect_stdout(sys.stderr):  # standard output is for the result alone
+        asked = {name: it for name in Launching.model_fields if (it := getattr(given, name, None))}
+        # Standard output is for the result alone.
+        with redirect_stdout(sys.stderr), Launching(**asked).applied():
             result = given.command(given)
     except OSError as error:
         cause = f"{error.strerror}: {error.filename}" if error.filename else error

@@ -13,7 +13,7 @@ from drlnd.command_line.options import read_changes, read_lists
 from drlnd.files import output_path, user_path
 lazy from drlnd.front import train_recipe
 lazy from drlnd.showing.figures import FORMATS, save_figure
-lazy from drlnd.studies.results import is_study
+lazy from drlnd.studies.results import is_bundle, is_study
 lazy from drlnd.tasks.builds import fetch as fetch_build
 lazy from drlnd.training.differences import differences
 lazy from drlnd.training.presets import PRESETS
@@ -126,7 +126,7 @@ def _playing(given: Namespace) -> dict[str, Any]:
 def plot(given: Namespace) -> Result:
 
     out = output_path(given.out or _unused("scores", ".png"), FORMATS)
-    if any(map(is_study, given.folders)):
+    if any(is_study(it) or is_bundle(it) for it in given.folders):
         save_figure(drlnd.plot_study(*map(drlnd.load_study, given.folders)), out)
     else:
         save_figure(drlnd.plot_scores(*given.folders), out)

@@ -1,5 +1,6 @@
 """A study's results, and how they are read from its folder. Nothing here needs torch."""
 
+import json
 import math
 import statistics
 from dataclasses import dataclass
@@ -8,13 +9,13 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict
 
-from drlnd.files import user_path
+from drlnd.files import output_path, user_path, write_bytes
 from drlnd.settings import Settings
 from drlnd.studies import tables
 from drlnd.studies.grid import Plan, Variant
 from drlnd.studies.intervals import SMOOTHING, estimate
 from drlnd.tables import as_html, as_text
-from drlnd.training.stored_json import read_json
+from drlnd.training.stored_json import RUN_VERSION, read_json
 
 PLAN, OUTCOMES = "study.json", "outcomes"
 MAX_FILE_BYTES = 100_000_000
@@ -53,6 +54,13 @@ class Outcome(Settings):
             return -math.inf
         mean = statistics.fmean(self.scores[-SMOOTHING:])
         return mean if math.isfinite(mean) else -math.inf
+
+
+class Bundle(Settings):
+    """A whole study in one file."""
+
+    plan: Plan
+    outcomes: list[tuple[str, Outcome]]  # each with its variant's key
 
 
 @dataclass(repr=False)
@@ -101,6 +109,15 @@ class Study:
             failures=failures,
         )
 
+    def save(self, out: str | Path) -> Path:
+        """Write it as one .json file, which `load_study` opens: to hand in, or to commit."""
+        out = output_path(out, [".json"])
+        outcomes = [(key, dict(outcome)) for (key, _), outcome in self.outcomes.items()]
+        fields = {"version": RUN_VERSION, "plan": self.plan.model_dump(), "outcomes": outcomes}
+        out.parent.mkdir(parents=True, exist_ok=True)
+        write_bytes(out, f"{json.dumps(fields, separators=(',', ':'))}\n".encode())
+        return out
+
     def __repr__(self) -> str:
         return as_text(*self._table())
 
@@ -121,9 +138,16 @@ def is_study(folder: str | Path) -> bool:
     return (user_path(folder) / PLAN).is_file()
 
 
+def is_bundle(path: str | Path) -> bool:
+    return user_path(path).suffix.lower() == ".json" and user_path(path).is_file()
+
+
 def load_study(folder: str | Path) -> Study:
-    """The study in a folder, as far as it has come."""
+    """The study in a folder, as far as it has come, or in a file that `Study.save` wrote."""
     folder = user_path(folder)
+    if is_bundle(folder):
+        bundle = read_record(Bundle, folder)
+        return Study(folder, bundle.plan, {(key, it.seed): it for key, it in bundle.outcomes})
     if not is_study(folder):
         raise ValueError(f"{folder} is not a study's folder: it has no {PLAN}.")
     return gather(folder, read_plan(folder))

@@ -13,6 +13,7 @@ from gymnasium.vector import VectorEnv
 from drlnd.settings import as_typed
 from drlnd.tasks import gymnasium_tasks, match
 from drlnd.tasks.gymnasium_tasks import GYMNASIUM, AnyEnv
+from drlnd.tasks.launching import Launching
 from drlnd.tasks.pixels import FrameStack, Sight, is_picture, recorded
 from drlnd.tasks.task import BANANA, SOCCER, TASKS, VISUAL_BANANA, Task
 from drlnd.tasks.unity_adapter import UnityVectorEnv
@@ -216,7 +217,7 @@ def sizes(
 
 def _open(name: str, seed: int, train_mode: bool) -> UnityEnvironment | VectorEnv:
     if not name.startswith(GYMNASIUM):
-        return UnityEnvironment(name, seed=seed)
+        return UnityEnvironment(name, seed=seed, **dict(Launching.current()))
     return gymnasium_tasks.open_by_name(name, drawn=not train_mode)
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import pooch
 
-from drlnd.files import check_writable, user_path
+from drlnd.files import check_writable, patiently, user_path
 from unityagents import UnityEnvironmentException
 from unityagents.executable import find_executable
 
@@ -120,7 +120,7 @@ def find_build(unpacked: Path) -> tuple[Path, Path]:
 def move_in(build: Path, destination: Path, last: Path) -> None:
     """Move a build into place. In a folder that exists already, the program arrives last."""
     if not destination.exists():
-        build.rename(destination)
+        patiently(build.rename, destination)
         return
     entries = sorted(build.iterdir(), key=last.is_relative_to)
     for entry in entries:
@@ -128,5 +128,5 @@ def move_in(build: Path, destination: Path, last: Path) -> None:
             raise FileExistsError(f"{destination / entry.name} is in the way; move or delete it.")
     with ExitStack() as undo:
         for entry in entries:
-            undo.callback(entry.rename(destination / entry.name).rename, entry)
+            undo.callback(patiently(entry.rename, destination / entry.name).rename, entry)
         undo.pop_all()

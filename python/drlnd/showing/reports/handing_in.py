@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from drlnd.files import write_bytes
+from drlnd.files import patiently, write_bytes
 from drlnd.training.stored_json import read_json, write_json
 
 WRITTEN = ".written.json"  # the digests that each of our files may have
@@ -57,7 +57,7 @@ def replace_ours(folder: Path, files: dict[str, bytes]) -> None:
         (folder / name).parent.mkdir(exist_ok=True)
         write_bytes(folder / name, content)
     for name in {*ours} - files.keys():  # of another run
-        (folder / name).unlink()
+        patiently((folder / name).unlink)
     write_json(folder / WRITTEN, digests)
 
 

@@ -27,7 +27,7 @@ PRESETS = frozendict(
             minibatch_size=1024,
             gamma=0.98,
             gae_lambda=0.92,
-            learning_rate={0: 7e-4, 60_000: 1e-4},
+            learning_rate={0: 7e-4, 50_000: 2e-4, 150_000: 1e-5},
         ),
         "crawler-sac": preset(
             "SAC, 12 crawlers",
@@ -52,14 +52,15 @@ PRESETS = frozendict(
             normalise=True,
             hidden_sizes=(64,),
             batch_size=64,
-            gamma=0.96,
-            n_step=5,
-            tau=0.05,
-            update_every=2,
-            learning_rate={0: 7e-4, 50_000: 2e-4},
-            weight_decay=1e-4,
+            gamma=0.95,
+            n_step=4,  # a banana leaves the picture some three steps before it is reached
+            tau=0.08,
+            update_every=3,
+            learning_rate={0: 1e-3, 27_000: 1.5e-4, 45_000: 7e-5},
+            weight_decay=2e-4,
             random_steps=3,
-            epsilon_decay=0.85,
+            epsilon_decay=0.8,
+            epsilon_end=0.01,
         ),
         "soccer": preset(
             "PPO for a team, against random play", "team", "sim:Soccer32", rises_by=5000, **_TEAM
