@@ -54,6 +54,20 @@ def test_a_notebook_solves_its_task_unedited(name, runs, least_score, root, tmp_
     assert "**Solved at episode" in report.read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("name", ["Crawler", "Navigation_Pixels", "Soccer"])
+def test_a_challenges_notebook_runs_with_its_training_cut_short(name, root, tmp_path):
+    notebook = nbformat.read(root / f"notebooks/{name}.ipynb", 4)
+    for cell in notebook.cells:
+        cell.source = cell.source.replace("(env, agent", "(env, agent, episodes=1")
+        cell.source = re.sub(r"episodes=[12]00", "episodes=4", cell.source)
+        cell.source = cell.source.replace("report(folder,", "report(folder, episodes=4,")
+    text, pictures = execute(notebook, tmp_path)
+    assert "Loading your latest run" in text and "over 4 episodes" in text
+    assert len(pictures) >= 3
+    (report,) = tmp_path.glob("report*/Report.md")
+    assert "**No view was used**" in report.read_text(encoding="utf-8")
+
+
 def test_the_three_stages_of_training_score_in_order(root, tmp_path):
     text, pictures = execute(nbformat.read(root / "notebooks/Reacher_Observe.ipynb", 4), tmp_path)
     untrained, partly, fully = evaluations(text)
@@ -117,6 +131,9 @@ def test_the_stop_button_in_a_real_kernel_keeps_a_run_that_continues(root, tmp_p
         ("notebooks/Reacher_Training.ipynb", "reacher20-ppo"),
         ("notebooks/Tennis.ipynb", "tennis"),
         ("notebooks/Navigation.ipynb", "banana"),
+        ("notebooks/Crawler.ipynb", "crawler"),
+        ("notebooks/Navigation_Pixels.ipynb", "banana-pixels"),
+        ("notebooks/Soccer.ipynb", "soccer"),
     ],
 )
 def test_a_notebooks_settings_are_the_measured_presets(name, preset, root):

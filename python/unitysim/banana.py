@@ -1,4 +1,9 @@
-"""Banana: collect the yellow bananas and avoid the blue. docs/banana.md has the rules in words."""
+"""Banana: collect the yellow bananas and avoid the blue.
+
+Every body is an upright box that no collision can turn, and nothing bounces. A turn changes the
+heading but not the velocity, so the agent skids. Unity's friction of 0.6 is doubled between flat
+faces. Step 300 draws a new layout by itself, and the reset that must follow draws yet another.
+"""
 
 import math
 from collections.abc import Mapping

@@ -1,4 +1,10 @@
-"""Tennis: two rackets keep a ball in the air, in a plane. docs/tennis.md has the rules in words."""
+"""Tennis: two rackets keep a ball in the air, in a plane, with no spin, drag or friction.
+
+The build's oddities are kept. Contacts are found where bodies are now, so fast ones first sink into
+each other. The ball's speed is limited before a hit, so a struck ball has one tick at full speed.
+Once it has crossed, the left racket counts as the last hitter, whoever it was. A ball that touches
+two losing surfaces in one tick is lost twice. Neither a time-out nor a reset serves a new ball.
+"""
 
 import math
 from collections.abc import Mapping

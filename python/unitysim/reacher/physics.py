@@ -1,4 +1,14 @@
-"""One tick of one arm as Unity's PhysX computes it. docs/reacher.md has the equations."""
+"""One tick of one arm as Unity's PhysX computes it.
+
+Shoulder and elbow are universal joints, of four constraints, or rows, each. Their error is e, and
+J u is how fast all twelve velocities u change it. With M the masses and inertias, the impulse
+(J M⁻¹ Jᵀ)⁻¹ (J u + b) brings one joint to J u = -b, but disturbs the other. So PhysX solves them in
+turn, twelve times over. That stops short of the exact answer, and we stop where it does.
+
+A tick accelerates the links, solves for J u = -e / TICK, moves them, and solves for J u = 0, so
+that the speed that closed the gaps is not kept. Arms are computed eight at a time, in float32, and
+never reordered or fused: fusing saves a tenth of the time, but triples the error against Unity.
+"""
 
 from typing import NamedTuple
 
@@ -229,7 +239,7 @@ def solve(joints: Joints, upper: Link, lower: Link, closing_rate: Real) -> tuple
 def tick(
     upper: Link, lower: Link, goal: Vector, action: Vector4, goal_size: Real
 ) -> tuple[Link, Link, Real]:
-    """Stages 2 to 8 of a tick. `goal` has already moved; the reward sees the old pose."""
+    """`goal` has already moved, but the reward sees the old pose."""
     gap = subtract(along(lower, HALF_LENGTH - LOWER_CENTRE), goal)
     reach = HAND_RADIUS + HALF * goal_size
     reward = TICK_REWARD if dot(gap, gap) < reach * reach else ZERO

@@ -3,14 +3,12 @@
 from drlnd.training.presets.preset import preset
 
 _TEAM = frozendict(
-    hidden_sizes=(64, 64),
-    rollout_steps=64,
+    rollout_steps=96,
     epochs=3,
     minibatch_size=512,
-    gamma=0.98,
-    gae_lambda=0.9,
-    entropy_bonus=0.003,
-    learning_rate=1e-3,
+    gamma=0.99,
+    gae_lambda=0.95,
+    entropy_bonus=0.006,
 )
 
 PRESETS = frozendict(
@@ -63,7 +61,12 @@ PRESETS = frozendict(
             epsilon_end=0.01,
         ),
         "soccer": preset(
-            "PPO for a team, against random play", "team", "sim:Soccer32", rises_by=5000, **_TEAM
+            "PPO for a team, against random play",
+            "team",
+            "sim:Soccer32",
+            rises_by=4000,
+            learning_rate={20_000: 1.5e-3, 60_000: 3e-4},
+            **_TEAM,
         ),
         "soccer-selfplay": preset(
             "PPO for a team, against its earlier selves",
@@ -72,6 +75,7 @@ PRESETS = frozendict(
             rises_by=20_000,
             steps=150_000,
             self_play=0.75,
+            learning_rate={30_000: 1.5e-3, 150_000: 1e-4},
             **_TEAM,
         ),
     }

@@ -14,27 +14,33 @@ _PPO = frozendict(
     learning_rate={0: 3e-3, 1500: 5e-4, 8000: 3e-4},
 )
 
-# Episodes are what counts here, so it learns often until rallies last, and then steadies its hand.
+# Strong noise and twin critics: a policy that rallies in spite of the one is safe without it.
 _DDPG = frozendict(
     view="tennis",
-    schedules_from_score=0.8,  # the mean of both rackets
-    hidden_sizes=(64, 64),
+    schedules_from_score=0.25,  # the mean of both rackets
+    gamma=0.97,
+    twin_critics=True,
+    lr_actor={2000: 1e-3, 10_000: 2e-4},
+    noise_sigma={0: 0.45, 4000: 0.15},
+)
+
+# Each actor learns from half of the experience, so it learns often, under a careful critic.
+_MADDPG = frozendict(
+    view="tennis",
+    schedules_from_score=0.8,
     gamma=0.98,
     n_step=10,  # about as long as the ball flies from a hit to its reward
-    reward_scale=10,
     batch_size=128,
     update_every={0: 3, 4000: 4, 12_000: 8},
     actor_every=2,
-    tau=0.1,
+    twin_critics=True,
     lr_actor={0: 1e-3, 8000: 2e-4},
     lr_critic=3e-3,
+    weight_decay=1e-4,
     saturation_penalty=0.02,
     noise="gaussian",
-    noise_sigma={0: 0.15, 3000: 0.03},
+    noise_sigma={0: 0.3, 3000: 0.03},
 )
-
-# Each actor learns from half of the experience, so it explores more, under a more careful critic.
-_MADDPG = frozendict(twin_critics=True, weight_decay=1e-4, noise_sigma={0: 0.3, 3000: 0.03})
 
 PRESETS = frozendict(
     {
@@ -51,7 +57,7 @@ PRESETS = frozendict(
             "DDPG, one court, in few episodes", "ddpg", "sim:Tennis", rises_by=600, **_DDPG
         ),
         "tennis-maddpg": preset(
-            "MADDPG, one court", "maddpg", "sim:Tennis", rises_by=1000, **_DDPG | _MADDPG
+            "MADDPG, one court", "maddpg", "sim:Tennis", rises_by=1000, **_MADDPG
         ),
         "tennis-course": preset(
             "PPO, one court, a published course solution",
