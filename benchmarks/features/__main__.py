@@ -56,6 +56,7 @@ def first_step(simulator: str, cold: bool) -> Case:
 PROGRESS = ("steps/s", " left")
 CASES = [
     call("step", "stepping.in_process()"),
+    call("step-soccer", "stepping.soccer()"),
     call("step-wire", "stepping.over_the_wire()"),
     call("replay", "training.replay()"),
     call("run", "training.run(episodes=5, arms=20, buffer=100_000)"),
@@ -65,6 +66,8 @@ CASES = [
     call("run-by-hand", "training.by_hand()"),
     call("play", "playing.in_python()"),
     call("plot", "plotting.in_python()"),
+    call("hand-in", "handing_in.in_python()"),
+    call("tune", "handing_in.tuning()"),
     *map(importing, ("unityagents", "drlnd", "ddpg_agent")),
     command("cli-help", "--help"),
     command(
@@ -79,9 +82,14 @@ CASES = [
     command("cli-foreign", "evaluate foreign-256.pth --episodes 1", "not ours", needs="play"),
     command("cli-watch", "watch shipped:reacher20", "GIF"),
     command("cli-plot", "plot study-3000", "3,000 runs", needs="plot"),
+    command("cli-export", "export shipped:reacher20", "ONNX"),
+    command("cli-report", "report solved", "100 episodes", needs="cli-train"),
+    command("cli-runs", "runs --folder runs-1000", "1,000 runs", needs="hand-in"),
     first_step("Reacher20", cold=False),
-    first_step("Tennis", cold=True),
-    first_step("Banana", cold=True),
+    *(
+        first_step(it, cold=True)
+        for it in ("Tennis", "Banana", "Crawler", "VisualBanana", "Soccer")
+    ),
     command("warm-train", "train reacher20 --episodes 1", "warm Numba cache"),
     command("cold-train", "train reacher20 --episodes 1", "cold Numba cache", cold=True),
     call("notebook", "notebook_cells.run()", notebook=True, shows=PROGRESS),

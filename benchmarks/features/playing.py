@@ -27,6 +27,9 @@ def in_python() -> None:
             drlnd.load_policy(path)
 
     players = {"Reacher": policy, "Tennis": "shipped:tennis", "Banana": Agent(37, 4)}
+    players |= {
+        it: f"shipped:{drlnd.TASKS[it].shipped}" for it in ("Crawler", "VisualBanana", "Soccer")
+    }
     for task, player in players.items():
         drlnd.evaluate(None, player, 1)
         with timed(f"Animate {task} as a GIF", "Python", "one episode") as notes:

@@ -2,12 +2,14 @@
 
 import socket
 from collections.abc import Callable
+from functools import partial
 
 import gymnasium
 import numpy as np
 from measuring import per_call
 
 import unitysim
+from drlnd.tasks.match import BRAINS, Match
 from drlnd.tasks.unity_adapter import UnityVectorEnv
 from unityagents import UnityEnvironment
 from unityagents.launcher import write_launcher
@@ -16,7 +18,8 @@ ARMS = (1, 20, 200, 2000)
 SIZES = [
     *(("Reacher", arms, "arm") for arms in ARMS),
     *(("Tennis", courts, "court") for courts in (1, 10)),
-    *(("Banana", fields, "field") for fields in (1, 10)),
+    *((task, fields, "field") for task in ("Banana", "VisualBanana") for fields in (1, 10)),
+    *(("Crawler", crawlers, "crawler") for crawlers in (12, 120)),
 ]
 
 
@@ -35,6 +38,28 @@ def in_process() -> None:
         }
         for interface, step in steps.items():
             per_call(step, feature, interface, size)
+
+
+def soccer() -> None:
+    """Under new choices at each step, or the players would only lean on a wall."""
+    random = np.random.default_rng(0)
+    for fields in (1, 10):
+        simulator, env = unitysim.make(f"Soccer{fields}"), unity(f"Soccer{fields}")
+        interfaces = {
+            "`unitysim`": (simulator, lambda n=fields: random.integers(4, size=(4 * n, 1))),
+            "`drlnd.train`'s adapter": (
+                Match(unity(f"Soccer{fields}")),
+                partial(random.integers, 24, size=fields),
+            ),
+            "course loop": (
+                env,
+                lambda n=fields: {it: random.integers(4, size=2 * n) for it in BRAINS},
+            ),
+        }
+        for interface, (each, draw) in interfaces.items():
+            each.reset()
+            step = lambda each=each, draw=draw: each.step(draw())  # noqa: E731
+            per_call(step, "Step Soccer", interface, count(fields, "field"))
 
 
 def over_the_wire() -> None:

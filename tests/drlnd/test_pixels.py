@@ -132,3 +132,11 @@ def test_pictures_are_not_mistaken_for_anything_else():
     agent = dqn_agent.Agent(drlnd.sizes("sim:VisualBanana")["state_size"], 4)
     with pytest.raises(ValueError, match="The agent has pixels=None"):
         drlnd.train("sim:VisualBanana", agent)
+
+
+def test_more_pictures_than_the_machine_can_hold_are_refused_at_once():
+    sizes = drlnd.sizes("sim:VisualBanana", frames=16, picture_size=84)
+    with pytest.raises(ValueError, match=r"rollout_steps=1,000,000 needs 4,06.* GB"):
+        ppo_agent.Agent(**sizes, config=ppo_agent.Config(rollout_steps=10**6))
+    with pytest.raises(ValueError, match=r"buffer_size=100,000,000 needs 2,18.* GB"):
+        dqn_agent.Agent(**sizes, config=dqn_agent.Config(buffer_size=10**8))

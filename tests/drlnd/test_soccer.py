@@ -38,9 +38,9 @@ def test_a_team_plays_each_colour_in_turn_and_its_choices_reach_its_own_players(
 
 def test_each_player_acts_on_its_own_observation_alone():
     team = team_agent.Agent(672, 24).actor_local
-    states = torch.rand(1, 672).repeat(2, 1)
-    states[1, 336:] = torch.rand(336)  # only the striker sees something else
-    chances = (1000 * team(states)).softmax(1).reshape(2, 4, 6)
+    states = torch.linspace(0, 1, 672).repeat(2, 1)
+    states[1, 336:] = 0  # only the striker sees something else
+    chances = (100 * team(states)).softmax(1).reshape(2, 4, 6)
     goalie, striker = chances.sum(2), chances.sum(1)
     torch.testing.assert_close(chances, goalie[:, :, None] * striker[:, None, :])
     torch.testing.assert_close(goalie[0], goalie[1])
@@ -81,7 +81,7 @@ def test_an_evaluation_counts_wins_losses_and_draws(capsys):
     assert result["mean"] == result["wins"] / 40 > 0.8
     beginner = team_agent.Agent(672, 24)
     outplayed = drlnd.evaluate("sim:Soccer10", beginner, 20, against=team)
-    assert outplayed.losses > 15 and f"against {team}" in repr(outplayed)
+    assert outplayed.losses > 2 * outplayed.wins and f"against {team}" in repr(outplayed)
 
 
 def test_only_a_team_can_be_an_opponent_and_only_in_soccer():

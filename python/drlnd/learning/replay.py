@@ -4,12 +4,12 @@ import math
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-import psutil
 import torch
 from numba import njit
 
 from drlnd.learning.experience import CONTINUES, TERMINATED, UNSEEN, Batch, Step
 from drlnd.learning.frames import FrameStore, packed_size
+from drlnd.learning.memory import check_fits_memory
 from drlnd.stateful import Stateful
 from drlnd.tasks.pixels import Pixels
 
@@ -58,11 +58,7 @@ class ReplayBuffer(Stateful):
         state_size = packed_size(pixels) if pixels else state_size
         width = 2 * state_size + action_size + 1  # state, action, reward, next state
         needed = capacity * (4 * width + 8 + (math.prod(pixels.picture) if pixels else 0))
-        if needed > (memory := psutil.virtual_memory().total) / 2:  # resuming holds a second copy
-            raise ValueError(
-                f"buffer_size={capacity:,} needs {needed / 1e9:,.1f} GB, more than half of "
-                f"this machine's {memory / 1e9:.1f} GB of memory."
-            )
+        check_fits_memory(f"buffer_size={capacity:,}", needed)
         if capacity < 2 * num_agents:
             raise ValueError(f"buffer_size={capacity} is too small for {num_agents} agents.")
         self.capacity, self.state_size = capacity, state_size

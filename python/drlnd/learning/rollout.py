@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from drlnd.learning.experience import CONTINUES, TRUNCATED, Step, check_rows
+from drlnd.learning.memory import check_fits_memory
 from drlnd.stateful import Stateful
 
 MAX_TRANSITIONS = 2**20
@@ -24,6 +25,7 @@ class Rollout(Stateful):
                 f"rollout_steps={steps:,} with {num_agents:,} agents is more than the "
                 f"{MAX_TRANSITIONS:,} transitions that a rollout can hold."
             )
+        check_fits_memory(f"rollout_steps={steps:,}", 3 * 4 * steps * num_agents * state_size)
         self.states = np.zeros((steps, num_agents, state_size), np.float32)
         self.next_states = np.zeros_like(self.states)
         self.samples = np.zeros((steps, num_agents, sample_size), np.float32)

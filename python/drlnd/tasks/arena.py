@@ -55,10 +55,6 @@ class Arena:
         if is_picture(self.env.single_observation_space):
             self.env = FrameStack(self.env, actions["action_size"], frames, picture_size)
             self.shape["pixels"] = self.env.pixels
-        elif frames or picture_size:
-            raise ValueError(
-                f"frames and picture_size need pictures, and {self.description} has none."
-            )
         self.shape = (
             {"state_size": _state_size(self.env.single_observation_space)} | actions | self.shape
         )
@@ -149,6 +145,10 @@ class Arena:
             f"adapter_{name}": getattr(self.env, name) for name in getattr(self.env, "kept", ())
         }
 
+    def check_can_show(self, frames: int | None, picture_size: int | None) -> None:
+        if (frames or picture_size) and "pixels" not in self.shape:
+            raise ValueError(f"frames and picture_size need pictures; {self.description} has none.")
+
     def play_against(self, opponent: Callable[[np.ndarray], Any]) -> None:
         if not isinstance(self.env, match.Match):
             raise ValueError(f"Only Soccer has an opponent, and this is {self.description}.")
@@ -212,6 +212,7 @@ def sizes(
     If it shows pictures, an agent sees the last `frames` of them, shrunk to `picture_size`.
     """
     with open_arena(env, **dict(Sight(frames=frames, picture_size=picture_size))) as arena:
+        arena.check_can_show(frames, picture_size)
         return arena.shape
 
 

@@ -94,6 +94,7 @@ def usual_name(arena: Arena, agent: Any) -> str:
 
 
 def make_agent(recipe: Recipe, arena: Arena) -> BaseAgent:
+    arena.check_can_show(recipe.frames, recipe.picture_size)
     return recipe.agent_type()(**arena.shape, random_seed=recipe.seed, config=recipe.config())
 
 
