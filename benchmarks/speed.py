@@ -38,6 +38,25 @@ Result = dict[str, Any]
 class Race(NamedTuple):
     seeds: int = 3
     window: int = WINDOW  # it ends when this many episodes average the target
+    steps: int | None = None  # or else after these
+    preset: str | None = None  # if that is not the race's name
+    changes: frozendict = frozendict()
+
+
+def as_a_student_types(seed: int) -> Race:
+    """The course's usual solution, with settings drawn from those that its reports have."""
+    random = np.random.default_rng(seed)
+    preset, steps, periods = (
+        ("reacher20-course", 3003, (1, 2, 4)),
+        ("banana-course", 15_000, (2, 4, 8)),
+    )[seed % 2]
+    usual = {
+        "hidden_sizes": ("64,64", "128,64", "128,128", "256,128", "400,300"),
+        "batch_size": (32, 64, 128, 256, 512),
+        "update_every": periods,
+    }
+    changes = frozendict({name: random.choice(values).item() for name, values in usual.items()})
+    return Race(1, steps=steps, preset=preset, changes=changes)
 
 
 RACES = {
@@ -47,6 +66,9 @@ RACES = {
     "reacher20-ppo": Race(),
     "tennis": Race(),
     "banana": Race(),
+    "reacher20-course": Race(1, steps=5005),
+    "banana-course": Race(1, steps=30_000),
+    **{f"random-{number}": as_a_student_types(1000 + number) for number in range(1, 6)},
 }
 OURS, PEERS = "drlnd", {"Stable-Baselines3": "sb3", "SBX": "sbx"}
 FIRST_SEED = 1000
@@ -100,9 +122,10 @@ def figures(run: Result, total: float, megabytes: float, target: float) -> Resul
 class Track:
     """One preset, as each contestant runs it."""
 
-    def __init__(self, preset: str, peers_python: str) -> None:
-        self.preset, self.python, self.window = preset, peers_python, RACES[preset].window
-        self.recipe = recipe = drlnd.find_preset(preset)
+    def __init__(self, name: str, peers_python: str) -> None:
+        self.race = race = RACES[name]
+        self.preset, self.python, self.window = race.preset or name, peers_python, race.window
+        self.recipe = recipe = drlnd.find_preset(self.preset).with_changes(**race.changes)
         self.config = recipe.agent_type()(**drlnd.sizes(recipe.env), config=recipe.config()).config
         self.simulator = str(recipe.env).removeprefix("sim:")
         simulator = unitysim.make(self.simulator)
@@ -118,17 +141,20 @@ class Track:
 
     def train(self, folder: str, *options: Any) -> tuple[Result, float, float]:
         words = ["train", self.preset, "--out", folder, "--json", *options]
+        words += [f"--{name}={value}" for name, value in self.race.changes.items()]
         return launch([sys.executable, "-m", "drlnd", *map(str, words)])
 
     def ours(self, seed: int) -> Result:
         goal = ["--episodes", self.first_at_target(seed)] if self.window == 1 else []
+        steps = ["--steps", self.race.steps] if self.race.steps else []
         with tempfile.TemporaryDirectory() as folder:
-            summary, total, megabytes = self.train(folder, "--seed", seed, *goal)
+            summary, total, megabytes = self.train(folder, "--seed", seed, *goal, *steps)
             run = drlnd.load_run(folder)
             episodes = self.courts * EVALUATION_EPISODES[self.task.name]
             played = drlnd.evaluate(self.recipe.env, folder, episodes, seed=EVALUATION_SEEDS + seed)
+        solved = run.scores[-1] >= run.target if goal else run.solved_episode is not None
         result = {
-            "finished": run.scores[-1] >= run.target if goal else run.solved_episode is not None,
+            "finished": solved or bool(steps),
             "scores": run.scores,
             "seconds": run.seconds,
             "steps": summary["steps"],
@@ -172,7 +198,7 @@ class Track:
             "simulator": self.simulator,
             "seed": seed,
             "window": self.window,
-            "steps": 10**9,
+            "steps": self.race.steps or 10**9,
             "deadline": time.time() + limit,
             "evaluation_episodes": EVALUATION_EPISODES[self.task.name],
             "evaluation_seed": EVALUATION_SEEDS + seed,
@@ -183,6 +209,7 @@ class Track:
             NUMBA_CACHE_DIR=str(CACHES / "numba"),
             JAX_COMPILATION_CACHE_DIR=str(CACHES / "jax"),
         )
+        run["finished"] |= run["steps"] >= (self.race.steps or math.inf)
         return figures(run, seconds - run.pop("untimed"), megabytes, self.task.target)
 
 
@@ -236,6 +263,14 @@ def markdown(rows: list[dict[str, str]]) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
+def ending(race: Race) -> str:
+    if race.steps:
+        return " ".join(
+            [f"after {race.steps:,} steps", *(f"{k}={v}" for k, v in race.changes.items())]
+        )
+    return "first episode at target" if race.window == 1 else "solved"
+
+
 def report(results: dict[str, dict[str, list[Result]]]) -> str:
     details, outcomes = [], []
     for race, runs in results.items():
@@ -244,8 +279,9 @@ def report(results: dict[str, dict[str, list[Result]]]) -> str:
         outcomes.append(
             {
                 "Race": f"`{race}`",
-                "Ends": "first episode at target" if RACES[race].window == 1 else "solved",
-                "View": drlnd.find_preset(race).settings.get("view") or "none",
+                "Ends": ending(RACES[race]),
+                "View": drlnd.find_preset(RACES[race].preset or race).settings.get("view")
+                or "none",
                 "Seeds": ", ".join(str(run["seed"]) for run in runs[OURS]),
                 "Times as fast as the fastest peer": lead(runs),
                 "Simulator's share of our run": f"{share:.1%}",
@@ -267,7 +303,7 @@ def main() -> None:
     )
     parser.add_argument("peers", help="a Python that has benchmarks/peers/requirements.txt")
     parser.add_argument("--races", nargs="+", choices=RACES, default=list(RACES), metavar="RACE")
-    parser.add_argument("--seeds", nargs="+", type=int, help="default: 3 from 1000; reacher20: 5")
+    parser.add_argument("--seeds", nargs="+", type=int, help="default: each race's own, from 1000")
     parser.add_argument(
         "--patience",
         type=float,

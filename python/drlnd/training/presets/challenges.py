@@ -2,14 +2,7 @@
 
 from drlnd.training.presets.preset import preset
 
-_TEAM = frozendict(
-    rollout_steps=96,
-    epochs=3,
-    minibatch_size=512,
-    gamma=0.99,
-    gae_lambda=0.95,
-    entropy_bonus=0.006,
-)
+_TEAM = frozendict(rollout_steps=96, epochs=3, minibatch_size=512, gae_lambda=0.95)
 
 PRESETS = frozendict(
     {
@@ -65,7 +58,10 @@ PRESETS = frozendict(
             "team",
             "sim:Soccer32",
             rises_by=4000,
-            learning_rate={20_000: 1.5e-3, 60_000: 3e-4},
+            steps=65_000,  # its first 95 wins of 100 are partly luck, so it trains on
+            gamma=0.98,
+            entropy_bonus={25_000: 0.01, 60_000: 0.001},
+            learning_rate={30_000: 1.5e-3, 65_000: 1.5e-4},
             **_TEAM,
         ),
         "soccer-selfplay": preset(
@@ -75,6 +71,8 @@ PRESETS = frozendict(
             rises_by=20_000,
             steps=150_000,
             self_play=0.75,
+            gamma=0.99,
+            entropy_bonus=0.006,
             learning_rate={30_000: 1.5e-3, 150_000: 1e-4},
             **_TEAM,
         ),
