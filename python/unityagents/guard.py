@@ -26,9 +26,8 @@ def kill_family(process: psutil.Process) -> None:
                 member.kill()
 
 
-def guard(python_id: int, player_id: int, folder: str) -> None:
-    """A Python that ends in good order kills this program, and clears up by itself."""
-    os.chdir(os.pardir)  # Windows cannot delete a working directory
+def guard(python_id: int, player_id: int) -> None:
+    """Returns once Python has gone, and the player with it."""
     players = []
     with suppress(psutil.NoSuchProcess):
         players.append(psutil.Process(player_id))
@@ -38,8 +37,9 @@ def guard(python_id: int, player_id: int, folder: str) -> None:
             time.sleep(0.25)
     for player in players:
         kill_family(player)
-    shutil.rmtree(folder, ignore_errors=True)
 
 
-if __name__ == "__main__":
-    guard(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3])
+if __name__ == "__main__":  # a Python that ends in good order kills this, and clears up by itself
+    os.chdir(os.pardir)  # Windows cannot delete a working directory
+    guard(int(sys.argv[1]), int(sys.argv[2]))
+    shutil.rmtree(sys.argv[3], ignore_errors=True)
