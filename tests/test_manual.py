@@ -23,6 +23,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 ELSEWHERE = {
     "-m venv": ".ci/run",
     "jupyter lab": "tests/test_jupyterlab.py",
+    "benchmarks/speed.py": "nothing: it needs the other libraries, and a quiet machine",
     "drlnd fetch": "tests/drlnd/test_builds.py",
 }
 
@@ -87,7 +88,7 @@ def test_each_command_option_function_and_script_in_the_text_exists(page):
     options = {name for it in commands.values() for name in it._option_string_actions}
     reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
     options |= {f"--{it.replace('_', '-')}" for it in re.findall(r"^- `(\w+)`", reference, re.M)}
-    options |= {"--vary", "--range", "--choose"}
+    options |= {"--vary", "--range", "--choose", "--index-url"}  # the last is pip's
     for code in (token.content for token in tokens(page) if token.type == "code_inline"):
         if found := re.match(r"drlnd (\w+)", code):
             assert found[1] in commands, code

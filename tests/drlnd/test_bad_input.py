@@ -44,7 +44,7 @@ REFUSALS = {
     "train missing:PRESET": "missing:PRESET cannot be imported",
     "plot run missing": "no run called 'missing'",
     "presets missing": "Unrecognized arguments: missing",
-    "fetch soccer": "no build called 'soccer'",
+    "fetch walker": "no build called 'walker'",
     "study": "Give a preset",
     "study reacher20 --start-from missing.pth": "no file at missing.pth",
     # A wrong kind of file, or of task
@@ -165,7 +165,7 @@ def test_a_command_refuses_at_once_and_changes_nothing(line, home, monkeypatch, 
     ("line", "cause"),
     [
         ("", "required: simulator"),
-        ("Soccer --port {port}", "no simulator called 'Soccer'"),
+        ("Walker --port {port}", "no simulator called 'Walker'"),
         ("Reacher0 --port {port}", "1 to 100,000 copies"),
         ("Tennis --port many", "--port: invalid int"),
         ("Tennis --port 70000", "--port must be from 1 to 65535"),

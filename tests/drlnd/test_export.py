@@ -4,31 +4,40 @@ import torch
 from onnx.reference import ReferenceEvaluator
 
 import drlnd
-import unitysim
 from drlnd.command_line import main
-from drlnd.tasks.task import task_with_sizes
+from drlnd.policies.holdings import networks_of
+from drlnd.tasks.arena import open_arena
 
-SHIPPED = "reacher20", "reacher1", "reacher20-ppo", "reacher20-ppo-partial", "tennis", "banana"
+# Each with its algorithm and its task.
+SHIPPED = {
+    "reacher20": ("ddpg", "Reacher20"),
+    "reacher1": ("ddpg", "Reacher20"),
+    "reacher20-ppo": ("ppo", "Reacher20"),
+    "reacher20-ppo-partial": ("ppo", "Reacher20"),
+    "tennis": ("ppo", "Tennis10"),
+    "banana": ("dqn", "Banana20"),
+    "crawler": ("ppo", "Crawler20"),
+    "banana-pixels": ("dqn", "VisualBanana20"),
+    "soccer-selfplay": ("team", "Soccer20"),
+}
 
 
-def met_in_play(policy):
+def met_in_play(policy, task):
     """The 20 rows of an observation, 50 steps into an episode."""
-    name = task_with_sizes(policy.state_size, policy.settings["action_size"]).name
-    simulator = unitysim.make(f"{name}{10 if name == 'Tennis' else 20}", seed=1000)
-    states = simulator.reset().observations
-    for _ in range(50):
-        states = simulator.step(policy.act(states).reshape(20, -1)).observations
+    with open_arena(f"sim:{task}", seed=1000) as arena:
+        states = arena.env.reset()[0]
+        for _ in range(50):
+            states = arena.env.step(policy.act(states))[0]
     return states
 
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_a_shipped_agent_exports_both_ways_for_any_batch(name, root, tmp_path):
     assert {path.name for path in root.glob("checkpoints/*/")} < set(SHIPPED)
-    module = {"tennis": "ppo", "banana": "dqn"}.get(name, "ppo" if "ppo" in name else "ddpg")
-    kind = __import__(f"{module}_agent")
+    algorithm, task = SHIPPED[name]
+    kind = __import__(f"{algorithm}_agent")
     policy, path = drlnd.load_policy(f"shipped:{name}"), drlnd.shipped(name)
-    sizes = policy.state_size, policy.settings["action_size"]
-    agent = kind.Agent(*sizes, config=drlnd.saved_config(kind.Config, path))
+    agent = kind.Agent(**drlnd.sizes(f"sim:{task}"), config=drlnd.saved_config(kind.Config, path))
     drlnd.load_weights(agent, path)
     for suffix in ("onnx", "pt2"):
         assert main(["export", f"shipped:{name}", "--out", str(tmp_path / f"policy.{suffix}")]) == 0
@@ -37,10 +46,10 @@ def test_a_shipped_agent_exports_both_ways_for_any_batch(name, root, tmp_path):
     pt2 = torch.export.load(tmp_path / "policy.pt2").module()
     worst = 0
     for rows in (1, 20):
-        states = torch.tensor(met_in_play(policy)[:rows])
+        states = torch.tensor(met_in_play(policy, task)[:rows])
         with torch.no_grad():
             if agent.discrete:
-                expected = agent.qnetwork_local(states).argmax(1)
+                expected = networks_of(agent)["actor"](states).argmax(1)
             else:
                 expected = agent.actor_local(states).clamp(-1, 1)
         for result in (

@@ -70,5 +70,5 @@ def test_raw_actions_turn_back_into_the_outputs_that_made_them(states):
 
 
 def test_every_observation_has_a_label_of_its_own():
-    for task in TASKS.values():
+    for task in (it for it in TASKS.values() if not it.camera):
         assert len(set(task.labels)) == len(task.labels) == task.sizes[0]

@@ -3,7 +3,6 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -122,10 +121,10 @@ def test_an_unknown_choice_is_refused(which, task, message, train):
 
 
 def test_an_unfinished_study_says_so_and_its_schedules_are_readable(root):
-    shutil.copytree(root / "notebooks/studies/prioritised", "study")
-    assert "Stopped" not in repr(drlnd.load_study("study"))
-    next(Path("study/outcomes").iterdir()).unlink()
-    study = drlnd.load_study("study")
+    study = drlnd.load_study(root / "notebooks/studies/prioritised.json")
+    assert "Stopped" not in repr(study)
+    study.outcomes.popitem()
+    study = drlnd.load_study(study.save("study.json"))
     (axes,) = drlnd.plot_study(study).axes
     for text in repr(study), study._repr_html_(), axes.get_title():
         assert "Stopped, or still running, after 8 of 9 runs" in text

@@ -92,5 +92,5 @@ def test_the_variable_stands_in_only_for_a_build_of_its_own_task(monkeypatch):
     with pytest.raises(UnityEnvironmentException, match=r'fetch banana.*"sim:Banana"') as refusal:
         UnityEnvironment(r"Banana_Windows_x86_64\Banana.exe")
     assert "Reacher" not in str(refusal.value)
-    with pytest.raises(UnityEnvironmentException, match="no built-in simulator of that task"):
-        UnityEnvironment("VisualBanana.app")
+    with pytest.raises(UnityEnvironmentException, match='"sim:VisualBanana"'):
+        UnityEnvironment("VisualBanana_Linux/Banana.x86_64")

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from unitysim import algebra, physics
+from unitysim import algebra
+from unitysim.reacher import physics
 
 
 def columns(matrix):

@@ -79,9 +79,7 @@ def test_a_public_team_wins_as_it_did_in_unity(team):
 
 def test_random_play_times_out_as_often_as_in_unity():
     results, lengths, _ = play([], 200, 10)
-    print(
-        f"\nRandom play times out in {np.mean(results == 0):.3f}; red wins {np.mean(results > 0):.3f}"
-    )
+    print(f"\nRandom play times out in {np.mean(results == 0):.3f}")
     assert abs(results.mean()) < 0.06  # neither colour has the better side
     assert 0.33 <= np.mean(results == 0) <= 0.41
     assert set(lengths[results == 0]) == {601}

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 WINDOW = 100  # episodes in the average that decides whether a task is solved
+FRAMES = "two steps ago", "one step ago", "now"  # of a stacked observation
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ TENNIS = Task(
     drawing="tennis",
     labels=tuple(
         f"{label}, {frame}"
-        for frame in ("two steps ago", "one step ago", "now")
+        for frame in FRAMES
         for label in _labels(racket="x,y", velocity="x,y", ball="x,y", velocity_again="x,y")
     ),
 )
@@ -164,6 +165,17 @@ SOCCER = Task(
     sizes=(672, 24),
     drawing="soccer",
     draws_snapshots=True,
+    labels=tuple(
+        f"{player}, {frame}: {height} ray at {bearing:+} degrees: {part}"
+        for player in ("goalie", "striker")
+        for frame in FRAMES
+        for height in ("low", "high")
+        for bearing in (90, 45, 0, -45, -90, -20, 20)
+        for part in (
+            *_labels(ball="", own_goal="", other_goal="", wall="", player="for blue,for red"),
+            *("nothing", "distance / 20"),
+        )
+    ),
 )
 TASKS = {task.name: task for task in (REACHER, TENNIS, BANANA, CRAWLER, VISUAL_BANANA, SOCCER)}
 
