@@ -239,3 +239,21 @@ def test_a_timeout_quotes_the_end_of_a_log(tmp_path):
     message = str(UnityTimeOutException("Late.", log))
     assert message.endswith("last")
     assert "first" not in message
+
+
+@pytest.mark.parametrize("task", ["Crawler", "VisualBanana", "Soccer"])
+def test_a_challenges_starter_code_plays_an_episode_with_its_path_left_blank(task, monkeypatch):
+    monkeypatch.setenv("UNITYAGENTS_SIMULATOR", task)
+    with UnityEnvironment(file_name="...") as env:
+        infos, steps = env.reset(train_mode=False), 0
+        while not any(infos[env.brain_names[0]].local_done):
+            infos, steps = env.step(), steps + 1
+        shapes = [
+            np.shape(it.visual_observations or it.vector_observations) for it in infos.values()
+        ]
+    expected = {
+        "Crawler": [(12, 129)],
+        "VisualBanana": [(1, 1, 84, 84, 3)],
+        "Soccer": [(2, 336)] * 2,
+    }
+    assert shapes == expected[task] and steps > 5
