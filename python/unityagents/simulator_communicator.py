@@ -68,11 +68,8 @@ class SimulatorCommunicator(Communicator):
         memories: dict[str, np.ndarray],
         texts: dict[str, list[str]],
     ) -> None:
-        self._actions, self._memories, self._texts = (
-            actions[self.simulator.brain.name],
-            memories,
-            texts,
-        )
+        self._actions = actions[self.simulator.brain.name]
+        self._memories, self._texts = memories, texts
         if len(actions) > 1:
             self._actions = np.concatenate([actions[name] for name in self.agents])
         self._outcome = self.simulator.step(self._actions)
@@ -88,11 +85,8 @@ class SimulatorCommunicator(Communicator):
         )
 
     def brain_info(self, brain_name: str) -> BrainInfo:
-        outcome, agents, rows = (
-            self.outcome(brain_name),
-            self.agents[brain_name],
-            self._rows[brain_name],
-        )
+        outcome = self.outcome(brain_name)
+        agents, rows = self.agents[brain_name], self._rows[brain_name]
         done = outcome.done.tolist()
         # Unity sends back what each agent was given, unless the agent has just been reset.
         actions = self._actions[rows].astype(FLOAT64)

@@ -103,10 +103,8 @@ def build_contacts(crawlers: Crawlers, solver: Solver, index: int) -> Flag:
     for row in range(4):
         anchor = foothold.first if row < 2 else foothold.second
         point, normal = in_world(body, anchor), cross(UNIT_Y, ahead) if row % 2 else ahead
-        slip, hold = (
-            dot(normal, subtract(point, anchor.on_ground)),
-            rows.at(point, normal, mass, GROUND),
-        )
+        slip = dot(normal, subtract(point, anchor.on_ground))
+        hold = rows.at(point, normal, mass, GROUND)
         solver.rows[first + CONTACTS + row] = rows.lock(hold, slip, FIRMNESS)
     crawlers.footholds[index], crawlers.slipped[index] = foothold, ZERO
     return touching & ~before.touching

@@ -120,10 +120,8 @@ def error_axis(p: Quaternion, q: Quaternion, axis: int) -> Vector:
 def limit(tangent: Real, limits: Range, axis: Vector, child: Mass, parent: Mass) -> Row:
     """One row serves both ends, for an angle is never near both."""
     above, below = tangent - limits.low_tangent, limits.high_tangent - tangent
-    hold, gap = (
-        about(scale(where(above < below, -ONE, ONE), axis), child, parent),
-        min(above, below),
-    )
+    hold = about(scale(where(above < below, -ONE, ONE), axis), child, parent)
+    gap = min(above, below)
     return rows.stop(hold, Real(4) * gap, ONE, gap < NEAR_LIMIT)
 
 
@@ -138,10 +136,8 @@ def build_joint(crawlers: Crawlers, solver: Solver, child: int) -> None:
     first, points = child * ROWS_PER_BODY, first_point_row(child)
 
     target = nearest(joint.target, relative)
-    missed, (socket, gap) = (
-        product(conjugate(target), relative),
-        socket_and_gap(crawlers, solver, child),
-    )
+    missed = product(conjugate(target), relative)
+    socket, gap = socket_and_gap(crawlers, solver, child)
     for axis in range(3):
         hold = about(error_axis(product(a, target), b, axis), outer, inner)
         table[first + axis] = rows.drive(hold, -missed[axis], joint.force)

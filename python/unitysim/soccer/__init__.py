@@ -137,7 +137,7 @@ def play(
     for player in range(PLAYERS):
         role, has_won = player // 2, (goal > 0) == (player % 2 == 0)
         result = WINNERS_REWARDS[role] if has_won else LOSERS_REWARDS[role]
-        rewards[rows[player]] = ticks * TICK_REWARDS[role] + abs(goal) * result
+        rewards[rows[player]] += ticks * TICK_REWARDS[role] + abs(goal) * result
     return goal
 
 

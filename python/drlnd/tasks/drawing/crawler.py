@@ -29,10 +29,8 @@ def draw(recording: Recording, step: int) -> Image.Image:
     image = Image.new("RGB", SIZE, style.BACKGROUND)
     _draw_ground(image, travelled, legs)
 
-    centre, feet_down = (
-        CAMERA.project(torso),
-        observation[TORSO_VALUES + PART_VALUES :: 2 * PART_VALUES],
-    )
+    centre = CAMERA.project(torso)
+    feet_down = observation[TORSO_VALUES + PART_VALUES :: 2 * PART_VALUES]
     parts = [(centre, centre, 1.4 * bodies.BALL.radius, style.ORANGE)]
     for (hip, knee, foot), is_down in zip(CAMERA.project(legs), feet_down, strict=True):
         parts += [
@@ -55,11 +53,8 @@ def draw(recording: Recording, step: int) -> Image.Image:
 
 def skeleton(observation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The torso, and (4, 3, 3) hips, knees and feet, from the point of the ground under it."""
-    torso, forward, up = (
-        np.array([0, observation[3] - GROUND_Y, 0]),
-        observation[4:7],
-        observation[7:10],
-    )
+    torso = np.array([0, observation[3] - GROUND_Y, 0])
+    forward, up = observation[4:7], observation[7:10]
     positions = TORSO_SCALE * observation[TORSO_VALUES:].reshape(4, 2, PART_VALUES)[..., 7:10]
     upper, lower = bodies.UPPER, bodies.LOWER
     knees = HIPS + (positions[:, 0] - HIPS) * (upper.joint + 0.3) / upper.joint
