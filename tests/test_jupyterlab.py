@@ -129,11 +129,14 @@ class Lab:
     def curve_after(self, piece, episode):
         """Waits for this running cell's curve to pass `episode`, and says where it is."""
         self.cell(piece).scroll_into_view_if_needed()
-        read = "cell => atob(cell.querySelector('.jp-RenderedHTML img')?.src.split(',')[1] ?? '')"
+        # Both at once, or the last run's whole curve could be paired with the next one's text.
+        read = """cell => [
+            atob(cell.querySelector('.jp-RenderedHTML img')?.src.split(',')[1] ?? ''),
+            cell.querySelector('.jp-OutputArea')?.textContent ?? '',
+        ]"""
 
         def passed():
-            svg = self.cell(piece).evaluate(read)
-            text = self.output(piece).text_content()
+            svg, text = self.cell(piece).evaluate(read)
             assert "Error" not in text, text
             live = "took" not in text and re.search(r'<polyline points="(.*?)"', svg)
             drawn = len(live[1].split()) if live else 0
